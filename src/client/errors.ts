@@ -1,0 +1,89 @@
+/** Everything that the client throws. */
+export class SluiceError extends Error {
+  override name = "SluiceError";
+}
+
+/** The server could not be reached, or its answer was lost. A send may or may not have been stored. */
+export class ConnectionError extends SluiceError {
+  override name = "ConnectionError";
+}
+
+/** The server refused. */
+export class ApiError extends SluiceError {
+  override name = "ApiError";
+
+  constructor(
+    message: string,
+    readonly status: number,
+    /** Cloudflare's code in the messaging API; the status in the management API. */
+    readonly code: number,
+    readonly retryAfterMs?: number,
+  ) {
+    super(message);
+  }
+}
+
+/** The request or body is wrong, by the server's rules or the queue's schema. Nothing was changed. */
+export class ValidationError extends ApiError {
+  override name = "ValidationError";
+
+  constructor(message: string, status = 400, code = 10207) {
+    super(message, status, code);
+  }
+}
+
+/** The token is missing, wrong, or lacks the right. */
+export class AuthError extends ApiError {
+  override name = "AuthError";
+}
+
+export class NotFoundError extends ApiError {
+  override name = "NotFoundError";
+}
+
+/** The name is taken, the thing is in use, or the queue is paused. */
+export class ConflictError extends ApiError {
+  override name = "ConflictError";
+}
+
+/** The queue is full or overloaded. Nothing was changed, and a later try may work. */
+export class BusyError extends ApiError {
+  override name = "BusyError";
+}
+
+const classes: Record<number, typeof ApiError> = {
+  400: ValidationError,
+  401: AuthError,
+  403: AuthError,
+  404: NotFoundError,
+  409: ConflictError,
+  413: ValidationError,
+  422: ValidationError,
+  429: BusyError,
+};
+
+interface Refusal {
+  code: number;
+  message: string;
+}
+
+/** Reads a refusal in either dialect, or from a proxy in between. */
+export function toApiError({ status, headers }: Response, text: string): ApiError {
+  let refusal: Refusal | undefined;
+  try {
+    const reply: { error?: Refusal; errors?: Refusal[] } = JSON.parse(text);
+    refusal = reply.error ?? reply.errors?.[0];
+  } catch {
+    // Not from Sluice; the status says what can be said.
+  }
+  const retryAfterMs = Number(headers.get("retry-after")) * 1000 || undefined;
+  const message = refusal?.message ?? `The server answered ${status}, and not as Sluice does; check the URL`;
+  return new (classes[status] ?? ApiError)(message, status, refusal?.code ?? status, retryAfterMs);
+}
+
+/** Whether the same request could succeed later. */
+export function isTransient(error: unknown): boolean {
+  return (
+    error instanceof ConnectionError || (error instanceof ApiError && (error.status === 429 || error.status >= 500))
+  );
+}

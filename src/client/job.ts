@@ -1,0 +1,55 @@
+import type { LeasedMessage } from "./bodies.ts";
+import type { RetryOptions } from "./leases.ts";
+
+/**
+ * Throw it from a handler to say how the message should be retried. Anything else that is thrown is a plain retry.
+ *
+ * @example throw new Retry("The bank is closed", { delaySeconds: 3600 })
+ * @example throw new Retry("No such customer", { deadLetter: true })
+ */
+export class Retry extends Error {
+  override name = "Retry";
+
+  constructor(
+    message: string,
+    readonly options: Omit<RetryOptions, "error"> = {},
+  ) {
+    super(message);
+  }
+}
+
+export interface HandlerContext {
+  /** Aborts when the lease is lost or `maxRuntimeMs` is over: another consumer may then have the message. */
+  readonly signal: AbortSignal;
+}
+
+export type Handler<T> = (message: LeasedMessage<T>, context: HandlerContext) => unknown;
+
+/** A message that a consumer holds. */
+export class Job<T> implements HandlerContext {
+  /** When the lease was last known to start. */
+  leasedAt: number;
+  startedAt = 0;
+  isExtending = false;
+  isLost = false;
+  #abort?: AbortController;
+
+  constructor(
+    readonly message: LeasedMessage<T>,
+    now: number,
+  ) {
+    this.leasedAt = now;
+  }
+
+  // Made on demand: most handlers never ask, and one per message would cost more than the message.
+  get signal(): AbortSignal {
+    this.#abort ??= new AbortController();
+    return this.#abort.signal;
+  }
+
+  lose(reason: string): void {
+    this.isLost = true;
+    this.#abort ??= new AbortController();
+    this.#abort.abort(new Error(reason));
+  }
+}

@@ -1,0 +1,115 @@
+import type * as z from "zod";
+import type { pullResult } from "../model/cloudflare/messages.ts";
+import { limits } from "../model/limits.ts";
+import { toWireFields } from "../model/send-options.ts";
+import { Batcher, type Item } from "./batcher.ts";
+import { LeasedMessage } from "./bodies.ts";
+import { randomId, sleep, type Transport } from "./transport.ts";
+import type { AckResult, ExtendResult } from "./types.ts";
+
+export interface PullOptions {
+  /** At most 1,000. Default: the consumer's `batch_size`, or 5. */
+  batchSize?: number;
+  /** Milliseconds to wait for the first message, at most 30,000. Default: 0. */
+  waitMs?: number;
+  /** The lease time. Default: the message's, the consumer's, or 30,000. */
+  visibilityTimeoutMs?: number;
+  /** Ends the wait early. The pull still returns what it had leased by then, so that nothing is left hanging. */
+  signal?: AbortSignal;
+}
+
+export interface RetryOptions {
+  /** Default: the message's or the consumer's retry delay. */
+  delaySeconds?: number;
+  /** Kept with the message, cut at 1 KB. */
+  error?: string;
+  /** Do not try again. Default: false. */
+  deadLetter?: boolean;
+  /** False hands the message back unharmed. Default: true. */
+  countAttempt?: boolean;
+}
+
+interface Decision extends Item {
+  list: "acks" | "retries";
+  leaseId: string;
+}
+
+const CANCEL_EVERY_MS = 200;
+const CANCEL_TRIES = 10;
+
+/** The calls that take, prolong and end leases. */
+export class Leases {
+  readonly #transport: Transport;
+  readonly #path: string;
+  readonly #decisions: Batcher<Decision, string | undefined>;
+
+  constructor(transport: Transport, messagesPath: string) {
+    this.#transport = transport;
+    this.#path = messagesPath;
+    this.#decisions = new Batcher(async (decisions) => {
+      const join = (list: Decision["list"]) =>
+        decisions.flatMap((decision) => (decision.list === list ? decision.json : [])).join();
+      const body = `{"acks":[${join("acks")}],"retries":[${join("retries")}]}`;
+      const { warnings } = await transport.call<AckResult>(`${messagesPath}/ack`, {
+        method: "POST",
+        body,
+        isRepeatable: true,
+      });
+      return decisions.map(({ leaseId }) => warnings[leaseId]);
+    });
+  }
+
+  async pull<T>({
+    signal,
+    ...options
+  }: PullOptions): Promise<{ messages: LeasedMessage<T>[]; isRateLimited: boolean }> {
+    if (signal?.aborted) return { messages: [], isRateLimited: false };
+    const waitId = signal && randomId();
+    const [answered, abandoned] = [new AbortController(), new AbortController()];
+    const cancel = () => void this.#cancel(waitId, answered.signal).then(() => abandoned.abort());
+    signal?.addEventListener("abort", cancel);
+    try {
+      const { messages, metadata } = await this.#transport.call<z.output<typeof pullResult>>(`${this.#path}/pull`, {
+        method: "POST",
+        body: toWireFields({ ...options, waitId }),
+        waitMs: options.waitMs,
+        signal: abandoned.signal,
+      });
+      return {
+        messages: messages.map(
+          (wire) => new LeasedMessage<T>(wire, metadata.json_encoding, metadata.visibility_timeout_ms),
+        ),
+        isRateLimited: metadata.rate_limited,
+      };
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+      if (signal?.aborted) answered.abort();
+    }
+  }
+
+  /** Hanging up would leave the server a moment in which to lease to nobody. Asking may overtake the pull, so it is repeated. */
+  async #cancel(waitId: string | undefined, answered: AbortSignal): Promise<void> {
+    for (let tries = 0; tries < CANCEL_TRIES && !answered.aborted; tries++) {
+      const call = { method: "POST", body: { wait_id: waitId }, signal: answered } as const;
+      // The pull reports whatever is wrong with the connection.
+      this.#transport.call(`${this.#path}/pull/cancel`, call).catch(() => {});
+      await sleep(CANCEL_EVERY_MS, answered);
+    }
+  }
+
+  ack(leaseId: string): Promise<string | undefined> {
+    return this.#decisions.add({ list: "acks", leaseId, json: `{"lease_id":${JSON.stringify(leaseId)}}`, count: 1 });
+  }
+
+  retry(leaseId: string, options: RetryOptions): Promise<string | undefined> {
+    const json = JSON.stringify(
+      toWireFields({ ...options, error: options.error?.slice(0, limits.errorBytes), leaseId }),
+    );
+    return this.#decisions.add({ list: "retries", leaseId, json, count: 1 });
+  }
+
+  extend(leaseIds: string[], visibilityTimeoutMs: number | undefined): Promise<ExtendResult> {
+    const body = { extend: leaseIds.map((lease_id) => ({ lease_id })), visibility_timeout_ms: visibilityTimeoutMs };
+    return this.#transport.call(`${this.#path}/extend`, { method: "POST", body });
+  }
+}

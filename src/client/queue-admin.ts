@@ -1,0 +1,196 @@
+import { listPaths } from "../model/lists.ts";
+import { path, type Transport } from "./transport.ts";
+import type * as Api from "./types.ts";
+
+type Settled = "acknowledged" | "deadLettered";
+
+/** The management calls about one queue. */
+export class QueueAdmin {
+  readonly #transport: Transport;
+  /** The queue in the messaging API, and in the management API. */
+  readonly #messaging: string;
+  readonly #management: string;
+
+  constructor(
+    transport: Transport,
+    readonly ns: string,
+    readonly name: string,
+  ) {
+    this.#transport = transport;
+    this.#messaging = path`/accounts/${ns}/queues/${name}`;
+    this.#management = path`/api/ns/${ns}/queues/${name}`;
+  }
+
+  /** @example await sluice.queue("jobs").create({ order: "priority" }) */
+  create(settings?: Api.QueueSettings): Promise<Api.QueueInfo> {
+    return this.#transport.call(path`/accounts/${this.ns}/queues`, {
+      method: "POST",
+      body: { queue_name: this.name, settings },
+    });
+  }
+
+  /** Settings and consumer. */
+  info(): Promise<Api.QueueInfo> {
+    return this.#transport.call(this.#messaging);
+  }
+
+  /** Counts and health. */
+  state(): Promise<Api.QueueState> {
+    return this.#transport.call(this.#management);
+  }
+
+  metrics(): Promise<Api.Metrics> {
+    return this.#transport.call(`${this.#messaging}/metrics`);
+  }
+
+  timeSeries(): Promise<Api.TimeSeries> {
+    return this.#transport.call(`${this.#management}/time-series`);
+  }
+
+  /** Changes the given settings only. */
+  update(settings: Api.QueueSettings): Promise<Api.QueueInfo> {
+    return this.#transport.call(this.#messaging, { method: "PATCH", body: { settings }, isRepeatable: true });
+  }
+
+  pause(): Promise<Api.QueueInfo> {
+    return this.update({ delivery_paused: true });
+  }
+
+  resume(): Promise<Api.QueueInfo> {
+    return this.update({ delivery_paused: false });
+  }
+
+  /** Deletes all unsettled messages and unnamed schedules. */
+  async purge(): Promise<void> {
+    await this.#transport.call(`${this.#messaging}/purge`, {
+      method: "POST",
+      body: { delete_messages_permanently: true },
+    });
+  }
+
+  delete(): Promise<void> {
+    return this.#transport.call(this.#management, { method: "DELETE" });
+  }
+
+  async consumer(): Promise<Api.ConsumerInfo | undefined> {
+    return (await this.info()).consumers[0];
+  }
+
+  /** Creates the consumer, or replaces it. A generated webhook secret is in the result, this once. */
+  async setConsumer(config: Api.ConsumerConfig): Promise<Api.ConsumerInfo> {
+    const id = (await this.consumer())?.consumer_id;
+    const consumers = `${this.#messaging}/consumers`;
+    return this.#transport.call(id ? consumers + path`/${id}` : consumers, {
+      method: id ? "PUT" : "POST",
+      body: config,
+    });
+  }
+
+  /** Returns whether there was one. */
+  async removeConsumer(): Promise<boolean> {
+    const id = (await this.consumer())?.consumer_id;
+    if (id) await this.#transport.call(this.#messaging + path`/consumers/${id}`, { method: "DELETE" });
+    return id !== undefined;
+  }
+
+  rateLimit(): Promise<Api.RateLimit | null> {
+    return this.#transport.call(`${this.#management}/rate-limit`);
+  }
+
+  /** At most `limit` deliveries in any `interval` milliseconds. Null removes the limit. */
+  setRateLimit(rateLimit: Api.RateLimit | null): Promise<void> {
+    const call = rateLimit ? ({ method: "POST", body: rateLimit } as const) : ({ method: "DELETE" } as const);
+    return this.#transport.call(`${this.#management}/rate-limit`, { ...call, isRepeatable: true });
+  }
+
+  /** @example const { total, items } = await queue.list("deadLettered", { contains: "cus_42" }) */
+  list(list: Api.ListName, options: Api.PageOptions = {}): Promise<Api.MessagePage> {
+    return this.#transport.call(this.#listPath(list), { query: options });
+  }
+
+  /** Walks a whole list, a page at a time. */
+  async *messages(list: Api.ListName, options: Api.Filter & Api.ReadOptions = {}): AsyncGenerator<Api.StoredMessage> {
+    for (let cursor: string | null | undefined; cursor !== null; ) {
+      const page = await this.list(list, { ...options, take: 1_000, cursor });
+      yield* page.items.map(({ message }) => message);
+      cursor = page.cursor;
+    }
+  }
+
+  message(id: string, options: Api.ReadOptions = {}): Promise<Api.StoredMessage> {
+    return this.#transport.call(this.#management + path`/messages/${id}`, { query: options });
+  }
+
+  /** Deletes a message; given a list, only if it is in that one. */
+  cancel(id: string, list?: Api.ListName): Promise<void> {
+    return this.#transport.call((list ? this.#listPath(list) : `${this.#management}/messages`) + path`/${id}`, {
+      method: "DELETE",
+    });
+  }
+
+  /** Deletes what matches, and returns how many that was. With no filter it deletes all at once, and does not count. */
+  async purgeList(list: Api.ListName, filter: Api.Filter = {}): Promise<number | undefined> {
+    return (
+      await this.#transport.call<{ deleted: number } | undefined>(this.#listPath(list), {
+        method: "DELETE",
+        body: filter,
+      })
+    )?.deleted;
+  }
+
+  /** Sends what matches to the back of the line, and returns how many that was. */
+  async requeue(list: Settled, filter: Api.Filter = {}): Promise<number> {
+    return (
+      await this.#transport.call<{ requeued: number }>(`${this.#listPath(list)}/requeue`, {
+        method: "POST",
+        body: filter,
+      })
+    ).requeued;
+  }
+
+  requeueMessage(list: Settled, id: string, options: { priority?: number } = {}): Promise<void> {
+    return this.#transport.call(this.#listPath(list) + path`/${id}/requeue`, { method: "POST", query: options });
+  }
+
+  /** On a dead-letter queue: sends what matches back where it came from, and returns how many that was. */
+  async redrive(filter: Api.Filter = {}): Promise<number> {
+    return (
+      await this.#transport.call<{ redriven: number }>(`${this.#management}/redrive`, { method: "POST", body: filter })
+    ).redriven;
+  }
+
+  /** The named schedules. To make one, send a message with `schedule.name`. */
+  schedules(options: Api.ReadOptions = {}): Promise<Api.ScheduleInfo[]> {
+    return this.#transport.call(`${this.#management}/schedules`, { query: options });
+  }
+
+  schedule(name: string, options: Api.ReadOptions = {}): Promise<Api.ScheduleInfo> {
+    return this.#transport.call(this.#management + path`/schedules/${name}`, { query: options });
+  }
+
+  deleteSchedule(name: string): Promise<void> {
+    return this.#transport.call(this.#management + path`/schedules/${name}`, { method: "DELETE" });
+  }
+
+  /** Every message with its state, a page at a time. There is at least one page. */
+  async *export(): AsyncGenerator<Api.ExportPage> {
+    for (let cursor: number | null = 0; cursor !== null; ) {
+      const page: Api.ExportPage = await this.#transport.call(`${this.#management}/export`, { query: { cursor } });
+      yield page;
+      cursor = page.cursor;
+    }
+  }
+
+  /** Adds up to 1,000 exported messages, in the export's order. Those imported before are skipped. */
+  import({ source, messages }: Pick<Api.ExportPage, "source" | "messages">): Promise<Api.ImportResult> {
+    return this.#transport.call(`${this.#management}/import`, {
+      method: "POST",
+      body: { source, messages },
+      isRepeatable: true,
+    });
+  }
+
+  #listPath(list: Api.ListName): string {
+    return `${this.#management}/${listPaths[list]}-messages`;
+  }
+}

@@ -1,0 +1,113 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type * as z from "zod";
+import type { previewResult } from "../model/cloudflare/messages.ts";
+import type { Receipt } from "../model/message.ts";
+import { type JsonText, type LeasedMessage, Message } from "./bodies.ts";
+import { type ConsumeOptions, Consumer } from "./consume.ts";
+import type { Handler } from "./job.ts";
+import { Leases, type PullOptions, type RetryOptions } from "./leases.ts";
+import { QueueAdmin } from "./queue-admin.ts";
+import { Sender } from "./sender.ts";
+import { path, type Transport } from "./transport.ts";
+import type { ExtendResult, SendOptions } from "./types.ts";
+
+export interface QueueOptions<In, Out> {
+  /** Checks each body before it is sent and before a handler gets it. One that fails there is dead-lettered. */
+  schema?: StandardSchemaV1<In, Out>;
+}
+
+export interface Sent {
+  id: string;
+  /** Deduplication dropped it, and `id` is the first one's. */
+  isDuplicate: boolean;
+}
+
+type Lease = { leaseId: string };
+
+/** What one queue's handles share, so that their calls share requests. */
+export class Lines {
+  readonly leases: Leases;
+  readonly sender: Sender<Receipt, Receipt>;
+  readonly path: string;
+
+  constructor(transport: Transport, ns: string, name: string) {
+    this.path = path`/accounts/${ns}/queues/${name}/messages`;
+    this.leases = new Leases(transport, this.path);
+    this.sender = new Sender<Receipt, Receipt>(transport, `${this.path}/batch`, ({ ids, duplicates }, from, count) => ({
+      ids: ids.slice(from, from + count),
+      duplicates: duplicates.map((index) => index - from).filter((index) => index >= 0 && index < count),
+    }));
+  }
+}
+
+/** One queue. `In` is what is sent, and `Out` what handlers get; they differ only under a schema that transforms. */
+export class Queue<In = unknown, Out = In> extends QueueAdmin {
+  readonly #transport: Transport;
+  readonly #lines: Lines;
+  readonly #schema?: StandardSchemaV1<In, Out>;
+
+  constructor(transport: Transport, ns: string, name: string, lines: Lines, { schema }: QueueOptions<In, Out>) {
+    super(transport, ns, name);
+    this.#transport = transport;
+    this.#lines = lines;
+    this.#schema = schema;
+  }
+
+  /**
+   * Resolves once the message is on disk. Concurrent calls share requests, and keep their order.
+   *
+   * @example await orders.send({ id: 42 }, { group: "customer-7", dedupId: "order-42" })
+   */
+  async send(body: In | JsonText, options?: SendOptions): Promise<Sent> {
+    const { ids, duplicates } = await this.#lines.sender.one(body, options, this.#schema);
+    return { id: ids[0] as string, isDuplicate: duplicates.length > 0 };
+  }
+
+  /** Stores all of up to 1,000 messages and 2 MB, or none. For speed alone, `send` is enough. */
+  sendBatch(messages: Iterable<SendOptions & { body: In | JsonText }>): Promise<Receipt> {
+    return this.#lines.sender.many(messages, this.#schema);
+  }
+
+  /**
+   * Runs `handler` on each message. Returning acks it, and throwing retries it.
+   *
+   * @example
+   * const consumer = orders.consume(async ({ body }, { signal }) => ship(body, signal), { concurrency: 16 });
+   * await consumer.stop();
+   */
+  consume(handler: Handler<Out>, options: ConsumeOptions = {}): Consumer<Out> {
+    return new Consumer(this.#lines.leases, handler, options, this.#schema);
+  }
+
+  /** Leases messages for you to settle. Their bodies are not checked against the schema. */
+  async pull(options: PullOptions = {}): Promise<LeasedMessage<In>[]> {
+    return (await this.#lines.leases.pull<In>(options)).messages;
+  }
+
+  /** Resolves to a warning if it changed nothing. Concurrent calls share requests. */
+  ack({ leaseId }: Lease): Promise<string | undefined> {
+    return this.#lines.leases.ack(leaseId);
+  }
+
+  /** Resolves to a warning if it changed nothing. Concurrent calls share requests. */
+  retry({ leaseId }: Lease, options: RetryOptions = {}): Promise<string | undefined> {
+    return this.#lines.leases.retry(leaseId, options);
+  }
+
+  extend(messages: Lease[], visibilityTimeoutMs?: number): Promise<ExtendResult> {
+    return this.#lines.leases.extend(
+      messages.map(({ leaseId }) => leaseId),
+      visibilityTimeoutMs,
+    );
+  }
+
+  /** The next messages, with no lease taken. */
+  async peek(batchSize?: number): Promise<Message<In>[]> {
+    const call = { method: "POST", body: { batch_size: batchSize }, isRepeatable: true } as const;
+    const { messages, metadata } = await this.#transport.call<z.output<typeof previewResult>>(
+      `${this.#lines.path}/preview`,
+      call,
+    );
+    return messages.map((wire) => new Message<In>(wire, metadata.json_encoding));
+  }
+}

@@ -1,0 +1,145 @@
+import { ApiError, ConnectionError, isTransient, SluiceError, toApiError } from "./errors.ts";
+
+export interface ClientOptions {
+  /** Where Sluice is, such as "http://127.0.0.1:8787". */
+  url: string;
+  token: string;
+  /** Default: "default". */
+  namespace?: string;
+  /**
+   * Milliseconds for which a request that is safe to repeat is tried again, after a lost connection, a 429 or a 5xx.
+   * Default: 30,000, which rides out a restart. At most 4 minutes, since the server keeps idempotency keys for 5.
+   */
+  retryForMs?: number;
+  /** Milliseconds to wait for one answer, on top of a long poll's wait. Default: 60,000. */
+  timeoutMs?: number;
+  /** Default: the global one. Pass a service binding's to call Sluice from another Worker. */
+  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+}
+
+export interface Call {
+  method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  query?: object;
+  /** JSON text, or a value to turn into it. */
+  body?: string | object;
+  /** Default: only a GET is. */
+  isRepeatable?: boolean;
+  /** Makes it repeatable by giving it an Idempotency-Key. */
+  isKeyed?: boolean;
+  waitMs?: number;
+  signal?: AbortSignal;
+}
+
+const MAX_RETRY_FOR_MS = 240_000;
+
+export function randomId(): string {
+  return crypto.getRandomValues(new BigUint64Array(2)).join("-");
+}
+
+export function backoffMs(failures: number, error: unknown): number {
+  const asked = error instanceof ApiError ? error.retryAfterMs : undefined;
+  return (asked ?? Math.min(50 * 2 ** failures, 2_000)) * (1 + Math.random() / 2);
+}
+
+/** Ends early, without an error, when the signal aborts. */
+export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = () => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, signal?.aborted ? 0 : ms);
+    signal?.addEventListener("abort", wake);
+  });
+}
+
+/** Builds a path in which each value is one segment, whatever it holds. */
+export function path(parts: TemplateStringsArray, ...values: string[]): string {
+  // A URL drops these segments, which would turn a call about a message or queue into one about what holds it.
+  const unsafe = values.find((value) => /^\.{0,2}$/.test(value));
+  if (unsafe !== undefined) throw new SluiceError(`${JSON.stringify(unsafe)} is not a name or an id`);
+  return String.raw(parts, ...values.map(encodeURIComponent));
+}
+
+export class Transport {
+  readonly #options: ClientOptions;
+  readonly #base: string;
+  readonly #authorization: string;
+
+  constructor(options: ClientOptions) {
+    if (!/^https?:\/\/[^/]/i.test(options.url))
+      throw new SluiceError('The url must start with "http://" or "https://"');
+    // fetch would quote a malformed header, token and all, in its error.
+    if (!/^[ -~]+$/.test(options.token?.trim() ?? ""))
+      throw new SluiceError("The token is missing, or holds more than printable ASCII");
+    this.#options = options;
+    this.#base = options.url
+      .trim()
+      .replace(/\/+$/, "")
+      .replace(/\/client\/v4$/, "");
+    this.#authorization = `Bearer ${options.token.trim()}`;
+  }
+
+  /** Returns what is inside either dialect's envelope. */
+  async call<T>(path: string, call: Call = {}): Promise<T> {
+    const text = await this.text(path, call);
+    if (text === "") return undefined as T;
+    try {
+      const reply: { result?: T; data?: T } = JSON.parse(text);
+      return ("data" in reply ? reply.data : reply.result) as T;
+    } catch (cause) {
+      throw new ConnectionError(`The answer from ${this.#base} is not Sluice's; check the URL`, { cause });
+    }
+  }
+
+  async text(path: string, call: Call = {}): Promise<string> {
+    const { method = "GET", isKeyed, isRepeatable = isKeyed || method === "GET", signal } = call;
+    const url = this.#base + path + toQueryString(call.query);
+    const body = typeof call.body === "object" ? JSON.stringify(call.body) : call.body;
+    const headers: Record<string, string> = { authorization: this.#authorization };
+    if (isKeyed) headers["idempotency-key"] = randomId();
+
+    const deadline = Date.now() + Math.min(this.#options.retryForMs ?? 30_000, MAX_RETRY_FOR_MS);
+    for (let failures = 0; ; failures++) {
+      try {
+        return await this.#attempt(url, { method, headers, body }, call);
+      } catch (error) {
+        const pause = backoffMs(failures, error);
+        if (!isRepeatable || !isTransient(error) || signal?.aborted || Date.now() + pause > deadline) throw error;
+        await sleep(pause, signal);
+      }
+    }
+  }
+
+  async #attempt(url: string, init: RequestInit, { waitMs = 0, signal }: Call): Promise<string> {
+    const { fetch = globalThis.fetch, timeoutMs = 60_000 } = this.#options;
+    signal?.throwIfAborted();
+    const stop = new AbortController();
+    const abort = () => stop.abort(new Error(`no answer within ${timeoutMs + waitMs} ms`));
+    const timer = setTimeout(abort, timeoutMs + waitMs);
+    signal?.addEventListener("abort", abort);
+    let response: Response;
+    let text: string;
+    try {
+      response = await fetch(url, { ...init, signal: stop.signal });
+      text = await response.text();
+    } catch (cause) {
+      signal?.throwIfAborted();
+      const { message } = ((cause as Error).cause ?? cause) as Error;
+      throw new ConnectionError(`Cannot reach Sluice at ${this.#base}: ${message || (cause as Error).message}`, {
+        cause,
+      });
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+    }
+    if (!response.ok) throw toApiError(response, text);
+    return text;
+  }
+}
+
+function toQueryString(query: object = {}): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined);
+  return given.length === 0 ? "" : `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
+}

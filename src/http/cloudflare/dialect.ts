@@ -1,0 +1,18 @@
+import * as z from "zod";
+import { envelopeOf, success } from "../../model/cloudflare/envelope.ts";
+import type { Dialect } from "../route.ts";
+import { accountRoutes } from "./accounts.ts";
+import { consumerRoutes } from "./consumers.ts";
+import { messageRoutes } from "./messages.ts";
+import { queueRoutes } from "./queues.ts";
+import { subscriptionRoutes } from "./subscriptions.ts";
+
+export const cloudflare: Dialect = {
+  name: "Messaging",
+  prefixes: ["/client/v4", ""],
+  routes: [...messageRoutes, ...queueRoutes, ...consumerRoutes, ...subscriptionRoutes, ...accountRoutes],
+  emptyQuery: z.object({}),
+  reply: (result, notes) => Response.json(success(result ?? null, notes)),
+  replySchema: (result) => envelopeOf(result ?? z.null()),
+  errorSchema: envelopeOf(z.null()),
+};

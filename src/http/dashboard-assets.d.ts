@@ -1,0 +1,3 @@
+/** Written by the build. */
+declare const assets: { path: string; type: string; text: string }[];
+export default assets;

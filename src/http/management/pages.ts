@@ -1,0 +1,43 @@
+import type * as z from "zod";
+import { invalid } from "../../model/errors.ts";
+import type { Filter, PageRequest } from "../../model/lists.ts";
+import { stringifyExactly } from "../../model/management/envelope.ts";
+import { type Cursor, formatCursor, type pageQuery, parseCursor, toFilter } from "../../model/management/filters.ts";
+import type { WireMessage } from "../../model/management/messages.ts";
+import type { Call } from "../route.ts";
+
+// What the routes for lists share.
+
+export type PageQuery = z.output<typeof pageQuery>;
+
+export function toPageRequest(query: PageQuery): PageRequest {
+  const { skip, take, cursor } = query;
+  return { filter: toFilter(query), skip, take, after: cursor === undefined ? undefined : parseCursor(cursor).place };
+}
+
+/** A filter counts in the query and in the body, so that neither place can be overlooked and everything purged. */
+export function filterOf({ query, body }: Call<Filter, Filter>): Filter | undefined {
+  const twice = Object.keys(body).find((key) => Object.hasOwn(query, key));
+  if (twice) throw invalid(twice, "is in both the query and the body");
+  return toFilter({ ...query, ...body });
+}
+
+/** A reply that holds messages, whose JSON bodies go in as they are. */
+export function exactReply(data: unknown): Response {
+  return new Response(stringifyExactly({ data }), { headers: { "content-type": "application/json" } });
+}
+
+export function pageReply(
+  query: PageQuery,
+  total: number,
+  messages: WireMessage[],
+  next: Cursor | undefined,
+): Response {
+  const items = messages.map((message, index) => ({ sequenceId: query.skip + index, message }));
+  return exactReply({ total, items, cursor: next ? formatCursor(next) : null });
+}
+
+/** RedisSMQ answers a purge with 204. A filtered one is an addition, and says how many it found. */
+export function purgeReply(filter: Filter | undefined, deleted: number) {
+  return filter ? { deleted } : new Response(null, { status: 204 });
+}

@@ -1,0 +1,65 @@
+import * as z from "zod";
+import { unwrap } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+import { messageQuery } from "../../model/management/filters.ts";
+import { scheduleResult, toWireMessage } from "../../model/management/messages.ts";
+import type { Message } from "../../model/message.ts";
+import type { QueueConfig } from "../../model/queue-config.ts";
+import { type Firing, nextFiring } from "../../model/timing.ts";
+import { route } from "../route.ts";
+import { exactReply } from "./pages.ts";
+import { QUEUE } from "./queues.ts";
+
+const FIRINGS_SHOWN = 5;
+
+function toWireSchedule(message: Message, config: QueueConfig, isRaw: boolean): z.output<typeof scheduleResult> {
+  const { schedule = { repeat: 0, repeats: 0, ticked: false }, until } = message;
+  const nextFirings: number[] = [];
+  let firing: Firing | undefined = { at: until, repeats: schedule.repeats, ticked: schedule.ticked };
+  for (; firing && nextFirings.length < FIRINGS_SHOWN; firing = nextFiring(schedule, firing, firing.at))
+    nextFirings.push(firing.at);
+  return {
+    name: schedule.name ?? "",
+    cron: schedule.cron ?? null,
+    timezone: schedule.timezone ?? "UTC",
+    repeat: schedule.repeat,
+    periodMs: schedule.periodMs ?? null,
+    nextFiringAt: until,
+    nextFirings,
+    message: toWireMessage(message, config, isRaw, Date.now()),
+  };
+}
+
+export const scheduleRoutes = [
+  route({
+    method: "get",
+    path: `${QUEUE}/schedules`,
+    summary: "List named schedules, soonest first. The scheduled list pages through any past this reply's limits",
+    needs: "read",
+    query: messageQuery,
+    result: z.array(scheduleResult),
+    async handle({ queue, query }) {
+      const { config, value: page } = await unwrap(queue.listSchedules({ skip: 0, take: limits.batch }));
+      return exactReply(page.items.map(({ item }) => toWireSchedule(item, config, query.raw === "true")));
+    },
+  }),
+  route({
+    method: "get",
+    path: `${QUEUE}/schedules/:schedule`,
+    summary: "Get a named schedule",
+    needs: "read",
+    query: messageQuery,
+    result: scheduleResult,
+    async handle({ queue, params, query }) {
+      const { config, value } = await unwrap(queue.getSchedule(params.schedule));
+      return exactReply(toWireSchedule(value, config, query.raw === "true"));
+    },
+  }),
+  route({
+    method: "delete",
+    path: `${QUEUE}/schedules/:schedule`,
+    summary: "Delete a named schedule",
+    needs: "manage",
+    handle: ({ queue, params }) => unwrap(queue.deleteSchedule(params.schedule)),
+  }),
+];

@@ -1,0 +1,44 @@
+import { Hono } from "hono";
+import { cors } from "hono/cors";
+import type { Env } from "../env.ts";
+import { failure as cloudflareFailure } from "../model/cloudflare/envelope.ts";
+import { SluiceError, toSluiceError } from "../model/errors.ts";
+import { failure as managementFailure } from "../model/management/envelope.ts";
+import { discardBody } from "../model/request-body.ts";
+import { cloudflare } from "./cloudflare/dialect.ts";
+import { dispatcher } from "./dispatch.ts";
+import { management } from "./management/dialect.ts";
+import { createService } from "./service.ts";
+
+export const dialects = [cloudflare, management, createService([cloudflare, management])];
+
+export const router = new Hono<{ Bindings: Env }>({ strict: false });
+
+// Any page may call the API: a token is never sent unasked, as a cookie would be.
+const allowAnyOrigin = cors({ exposeHeaders: ["retry-after", "x-should-retry"], maxAge: 7200 });
+router.use((c, next) => (c.req.raw.headers.has("origin") ? allowAnyOrigin(c, next) : next()));
+
+for (const dialect of dialects) {
+  for (const route of dialect.routes) {
+    router.on(
+      route.method,
+      dialect.prefixes.map((prefix) => prefix + route.path),
+      dispatcher(dialect, route),
+    );
+  }
+}
+
+async function refuse(error: SluiceError, request: Request, path: string): Promise<Response> {
+  await discardBody(request);
+  const isCloudflare = /^\/(?:client|accounts|memberships)(?:\/|$)/.test(path);
+  return isCloudflare ? cloudflareFailure(error, path) : managementFailure(error);
+}
+
+router.notFound((c) =>
+  refuse(
+    new SluiceError("no_route", "No route for the URI and method; /openapi.json lists them"),
+    c.req.raw,
+    c.req.path,
+  ),
+);
+router.onError((error, c) => refuse(toSluiceError(error), c.req.raw, c.req.path));

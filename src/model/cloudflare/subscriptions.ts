@@ -1,0 +1,36 @@
+import * as z from "zod";
+import { numeric, optional, whole, word } from "../validate.ts";
+
+const text = z.string().min(1).max(256);
+const source = z.object({ type: text }).catchall(text);
+const destination = z.strictObject({ type: z.literal("queues.queue"), queue_id: text.toLowerCase() });
+const events = z.array(text).min(1).max(100);
+
+export const updateSubscriptionRequest = z.object({
+  name: optional(text),
+  enabled: optional(z.boolean()),
+  events: optional(events),
+  destination: optional(destination),
+});
+export const createSubscriptionRequest = updateSubscriptionRequest.extend({ source, events, destination });
+
+export const subscriptionQuery = z.object({
+  queue_id: text.toLowerCase().optional(),
+  page: numeric(whole(1, 1_000_000)).default(1),
+  per_page: numeric(whole(1, 1_000)).default(20),
+  order: word(["created_at", "name", "enabled", "source"]).default("created_at"),
+  direction: word(["asc", "desc"]).default("asc"),
+});
+
+export const subscriptionResult = z.object({
+  id: z.string(),
+  name: z.string(),
+  enabled: z.boolean(),
+  events,
+  source,
+  destination,
+  created_at: z.string(),
+  modified_at: z.string(),
+});
+
+export type Subscription = z.output<typeof subscriptionResult>;

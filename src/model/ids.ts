@@ -1,0 +1,73 @@
+import * as z from "zod";
+
+// A message id is 32 hex digits with the version and variant of a version-4 UUID:
+//
+//   tttttttt rrrr4rrr8rrr ssssssssssss     t: the queue's tag, r: drawn per wake, s: sequence number
+//   └────── prefix ─────┘
+//
+// A lease id is the message id, a dot and a token: a number from the queue's counter, then part of the wake's draw.
+
+export interface MessageId {
+  prefix: string;
+  seq: number;
+}
+
+export interface LeaseId extends MessageId {
+  token: string;
+}
+
+/** Stands for the token in the ids that previews hand out, which are not leases. */
+export const PREVIEW = "preview";
+
+const LEASE_ID = /^[0-9a-f]{32}\.(?:[0-9a-f]{18}|preview)$/;
+
+// Number.toString(16) is slow past 32 bits, and this runs for every message.
+const hex = (value: number, digits: number) => value.toString(16).padStart(digits, "0");
+const hex48 = (value: number) =>
+  value < 2 ** 24 ? hex(value, 12) : hex(Math.floor(value / 2 ** 24), 6) + hex(value % 2 ** 24, 6);
+
+/** @param salt 10 random hex digits */
+export function idPrefix(tag: string, salt: string): string {
+  return `${tag}${salt.slice(0, 4)}4${salt.slice(4, 7)}8${salt.slice(7, 10)}`;
+}
+
+export function formatId(prefix: string, seq: number): string {
+  return prefix + hex48(seq);
+}
+
+export function parseId(id: string): MessageId {
+  return { prefix: id.slice(0, 20), seq: Number.parseInt(id.slice(20, 32), 16) };
+}
+
+export function tagOf(id: string): string {
+  return id.slice(0, 8);
+}
+
+export function toUuid(id: string): string {
+  return id.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+}
+
+export function leaseToken(number: number, salt: string): string {
+  return hex48(number) + salt.slice(0, 6);
+}
+
+export function leaseNumber(token: string): number {
+  return Number.parseInt(token.slice(0, 12), 16);
+}
+
+export function formatLeaseId(id: string, token: string): string {
+  return `${id}.${token}`;
+}
+
+export function parseLeaseId(text: string): LeaseId | undefined {
+  if (!LEASE_ID.test(text)) return undefined;
+  const { prefix, seq } = parseId(text);
+  return { prefix, seq, token: text.slice(33) };
+}
+
+export const messageId = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(/^(?:[0-9a-f]{32}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/, "must be a message id or its uuid")
+  .overwrite((id) => id.replaceAll("-", ""));

@@ -1,0 +1,115 @@
+import { SluiceError } from "./errors.ts";
+import { limits } from "./limits.ts";
+
+const QUOTE = 0x22;
+const COMMA = 0x2c;
+const BACKSLASH = 0x5c;
+const SPACE = 0x20;
+const OPEN_ARRAY = 0x5b;
+const OPEN_OBJECT = 0x7b;
+const isOpen = (char: number) => char === OPEN_ARRAY || char === OPEN_OBJECT;
+const isClose = (char: number) => char === 0x5d || char === 0x7d;
+
+/**
+ * Finds the source text of values, because JSON.parse rounds large numbers.
+ * The text must have passed JSON.parse already; as there, the last of a repeated key wins.
+ */
+class Scanner {
+  readonly #text: string;
+  #at = 0;
+  #depth = 0;
+
+  constructor(text: string) {
+    this.#text = text;
+  }
+
+  /** Passes over one value and returns its source. */
+  value = (): string => {
+    const text = this.#text;
+    this.#peek();
+    const from = this.#at;
+    let at = from;
+    let depth = 0;
+    for (; at < text.length; at++) {
+      const char = text.charCodeAt(at);
+      if (char === QUOTE) at = this.#closingQuote(at);
+      else if (isOpen(char)) this.#checkDepth(++depth);
+      else if (depth === 0 && (char === COMMA || char <= SPACE || isClose(char))) break;
+      else if (isClose(char)) depth--;
+    }
+    this.#at = at;
+    return text.slice(from, at);
+  };
+
+  /** Passes over one value, applying `read` to its member `key` if it is an object that has one. */
+  member<T>(key: string, read: () => T): T | undefined {
+    let found: T | undefined;
+    this.#each(OPEN_OBJECT, () => {
+      const from = this.#at;
+      this.#at = this.#closingQuote(from) + 1;
+      const name = this.#text.slice(from + 1, this.#at - 1);
+      this.#peek();
+      this.#at++;
+      if (name === key || (name.includes("\\") && JSON.parse(`"${name}"`) === key)) found = read();
+      else this.value();
+    });
+    return found;
+  }
+
+  /** Passes over one value, applying `read` to each item if it is an array. */
+  items<T>(read: () => T): T[] {
+    const found: T[] = [];
+    this.#each(OPEN_ARRAY, () => found.push(read()));
+    return found;
+  }
+
+  #each(bracket: number, visit: () => void): void {
+    if (this.#peek() !== bracket) {
+      this.value();
+      return;
+    }
+    this.#at++;
+    this.#depth++;
+    while (!isClose(this.#peek())) {
+      visit();
+      if (this.#peek() === COMMA) this.#at++;
+    }
+    this.#at++;
+    this.#depth--;
+  }
+
+  #peek(): number {
+    while (this.#text.charCodeAt(this.#at) <= SPACE) this.#at++;
+    return this.#text.charCodeAt(this.#at);
+  }
+
+  #closingQuote(opening: number): number {
+    const text = this.#text;
+    for (let at = text.indexOf('"', opening + 1); ; at = text.indexOf('"', at + 1)) {
+      let before = at - 1;
+      while (text.charCodeAt(before) === BACKSLASH) before--;
+      if ((at - before) % 2 === 1) return at;
+    }
+  }
+
+  #checkDepth(depth: number): void {
+    if (this.#depth + depth <= limits.jsonDepth) return;
+    throw new SluiceError("invalid", `The request body is nested more than ${limits.jsonDepth} deep`);
+  }
+}
+
+export function checkDepth(json: string): void {
+  new Scanner(json).value();
+}
+
+/** The source of `body`. */
+export function scanBody(json: string): string | undefined {
+  const scanner = new Scanner(json);
+  return scanner.member("body", scanner.value);
+}
+
+/** The source of each `messages[].body`. */
+export function scanBodies(json: string): (string | undefined)[] {
+  const scanner = new Scanner(json);
+  return scanner.member("messages", () => scanner.items(() => scanner.member("body", scanner.value))) ?? [];
+}

@@ -1,0 +1,42 @@
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+/** What a caller can run into. A KB is 1,000 bytes, as at Cloudflare. */
+export const limits = {
+  bodyBytes: 1_000_000,
+  headerBytes: 8_000,
+  errorBytes: 1_000,
+  keyBytes: 256,
+  requestBytes: 2_000_000,
+  /** An exported body is a JSON string, which escaping can make six times as long. */
+  importBytes: 8_000_000,
+  jsonDepth: 100,
+  batch: 1_000,
+  replyBytes: 2_000_000,
+  delayMs: 365 * DAY,
+  leaseMs: 12 * HOUR,
+  retries: 100,
+  dedupWindowMs: 14 * DAY,
+  longPollMs: 30 * SECOND,
+  /** Leaves room under the platform's 10 GB for the writes that drain a full queue. */
+  databaseBytes: 8_000_000_000,
+  /** Requests that one object holds at once; an isolate has 128 MB. */
+  bufferedBytes: 16_000_000,
+  /** One publish calls every bound queue, and an invocation may make 1,000 calls. */
+  bindings: 500,
+  /** An invocation may wait on this many outgoing calls at once. */
+  connections: 6,
+} as const;
+
+export const defaults = {
+  namespace: "default",
+  priority: 4,
+  leaseMs: 30 * SECOND,
+  maxRetries: 3,
+  pullBatch: 5,
+  pushBatch: 10,
+  pushWaitMs: 5 * SECOND,
+  page: 50,
+} as const;

@@ -1,0 +1,85 @@
+import { MINUTE } from "./limits.ts";
+import type { QueueConfig } from "./queue-config.ts";
+
+export interface Counts {
+  pending: number;
+  inFlight: number;
+  scheduled: number;
+  acknowledged: number;
+  deadLettered: number;
+}
+
+export interface Totals {
+  sent: number;
+  acknowledged: number;
+  retried: number;
+  deadLettered: number;
+  /** Past their TTL or the queue's retention period. */
+  expired: number;
+}
+
+/** One minute in which something happened. `minute` counts from 1970. */
+export type Minute = [
+  minute: number,
+  sent: number,
+  acknowledged: number,
+  retried: number,
+  deadLettered: number,
+  backlog: number,
+];
+
+/** How pushing to the consumer is going. */
+export interface PushHealth {
+  /** Failed calls in a row. */
+  failures: number;
+  /** No call is made before this. */
+  resumeAt: number;
+  lastError?: { message: string; at: number };
+}
+
+/** A queue at one moment. The Registry keeps the latest, so that overviews wake no queue. */
+export interface Status {
+  config: QueueConfig;
+  counts: Counts;
+  bytes: number;
+  totals: Totals;
+  /** When the longest-waiting pending message became deliverable. */
+  oldestPendingAt?: number;
+  push: PushHealth;
+  /** The active minutes among the last `RECENT_MINUTES`, and the one before them. */
+  recent: Minute[];
+}
+
+export const RECENT_MINUTES = 30;
+
+export function emptyStatus(config: QueueConfig): Status {
+  return {
+    config,
+    counts: { pending: 0, inFlight: 0, scheduled: 0, acknowledged: 0, deadLettered: 0 },
+    bytes: 0,
+    totals: { sent: 0, acknowledged: 0, retried: 0, deadLettered: 0, expired: 0 },
+    push: { failures: 0, resumeAt: 0 },
+    recent: [],
+  };
+}
+
+export interface Point {
+  timestamp: number;
+  published: number;
+  acknowledged: number;
+  retried: number;
+  deadLettered: number;
+  backlog: number;
+}
+
+/** A point for each of the last `length` minutes. A quiet minute keeps the backlog of the one before. */
+export function toPoints(minutes: Minute[], length: number, now: number): Point[] {
+  const first = Math.floor(now / MINUTE) - length + 1;
+  const active = new Map(minutes.map((entry) => [entry[0], entry]));
+  let backlog = minutes.findLast(([minute]) => minute < first)?.[5] ?? 0;
+  return Array.from({ length }, (_, index) => {
+    const [, published = 0, acknowledged = 0, retried = 0, deadLettered = 0, level] = active.get(first + index) ?? [];
+    backlog = level ?? backlog;
+    return { timestamp: (first + index) * MINUTE, published, acknowledged, retried, deadLettered, backlog };
+  });
+}

@@ -1,0 +1,79 @@
+import { Cron } from "croner";
+import { invalid } from "./errors.ts";
+import { SECOND } from "./limits.ts";
+import type { Cycle, Schedule, Timing } from "./message.ts";
+
+export interface Firing extends Cycle {
+  at: number;
+}
+
+type NextTick = (after: number) => number | undefined;
+
+function ticksOf({ cron, timezone = "UTC" }: Timing): NextTick {
+  if (cron === undefined) return () => undefined;
+  const pattern = new Cron(cron, { timezone, mode: "5-or-6-parts", sloppyRanges: true });
+  return (after) => pattern.nextRun(new Date(after))?.getTime();
+}
+
+/** The last tick up to `now`, given one that is. Croner is asked only for next ticks, so this bisects. */
+function lastTick(next: NextTick, known: number, now: number): number {
+  let found = known;
+  for (let upper = now; upper - found >= SECOND; ) {
+    const middle = Math.floor((found + upper) / 2);
+    const tick = next(middle);
+    if (tick !== undefined && tick <= now) found = tick;
+    else upper = middle;
+  }
+  const tick = next(found);
+  return tick !== undefined && tick <= now ? tick : found;
+}
+
+/** The first firing after `now`. It is counted from the one before, not from the clock, so repeats do not drift. */
+export function nextFiring(timing: Timing, previous: Firing, now: number): Firing | undefined {
+  const next = ticksOf(timing);
+  const tick = next(now);
+  const { repeat, periodMs } = timing;
+  if (repeat > 0 && periodMs !== undefined) {
+    const missed = next(previous.at);
+    const from =
+      missed !== undefined && missed <= now ? { at: lastTick(next, missed, now), repeats: 0, ticked: true } : previous;
+    const steps = Math.floor((now - from.at) / periodMs) + 1;
+    const candidate = { at: from.at + steps * periodMs, repeats: from.repeats + steps, ticked: from.ticked };
+    const hasStarted = timing.cron === undefined || from.ticked;
+    if (hasStarted && candidate.repeats <= repeat && (tick === undefined || candidate.at < tick)) return candidate;
+  }
+  return tick === undefined ? undefined : { at: tick, repeats: 0, ticked: true };
+}
+
+export function firstFiring(schedule: Schedule, now: number): Firing | undefined {
+  const start = { at: now, repeats: 0, ticked: false };
+  if (schedule.deliverAt !== undefined) return { ...start, at: Math.max(now, schedule.deliverAt) };
+  return schedule.delayMs ? { ...start, at: now + schedule.delayMs } : nextFiring(schedule, start, now);
+}
+
+/** Refuses a schedule that cannot be read or can never fire. */
+export function checkSchedule(schedule: Schedule, field: string, now: number): void {
+  const { cron, timezone, repeat, periodMs } = schedule;
+  if (repeat > 0 && periodMs === undefined)
+    throw invalid(`${field}.repeat`, "needs a period, the time between repeats");
+  try {
+    new Intl.DateTimeFormat("en", { timeZone: timezone });
+  } catch {
+    throw invalid(`${field}.timezone`, 'must be an IANA name, such as "Europe/Paris"');
+  }
+  if (cron !== undefined) checkCron(schedule, `${field}.cron`, now);
+  else if (!firstFiring(schedule, now)) throw invalid(field, "can never fire; give it a cron, a repeat or a delay");
+}
+
+function checkCron(timing: Timing, field: string, now: number): void {
+  // Croner takes anything with a colon for a date.
+  if (timing.cron?.includes(":"))
+    throw invalid(field, "must have 5 or 6 fields; for a single date, give a delivery time");
+  let tick: number | undefined;
+  try {
+    tick = ticksOf(timing)(now);
+  } catch (error) {
+    throw invalid(field, `is not a cron expression of 5 or 6 fields (${(error as Error).message})`);
+  }
+  if (tick === undefined) throw invalid(field, "can never fire: no date matches it");
+}

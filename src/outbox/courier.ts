@@ -1,0 +1,108 @@
+import pLimit from "p-limit";
+import { limits, SECOND } from "../model/limits.ts";
+import { log } from "../model/log.ts";
+import { within } from "../model/within.ts";
+import { FALLBACK_MS } from "../storage/alarm.ts";
+
+const CALL_TIMEOUT_MS = 10 * SECOND;
+const FIRST_BACKOFF_MS = 250;
+const PATIENCE_MS = 2 * SECOND;
+
+/** What an object that stores hand-overs does for its courier. */
+export interface Outbox<Load> {
+  /** Forgets what `target` has confirmed, and returns what it should get next. */
+  advance(target: string, through: number): Promise<Load | undefined>;
+  /** Returns the last number that the target has. */
+  deliver(target: string, load: Load): Promise<number>;
+  /** Makes a commit, which arms the alarm. */
+  touch(): Promise<unknown>;
+}
+
+interface Route {
+  isBusy: boolean;
+  /** More was stored while it was busy. */
+  hasNews: boolean;
+  through: number;
+  failures: number;
+  retryAt: number;
+  watchers: Set<() => void>;
+}
+
+/** Carries an object's hand-overs. Each target has its own progress and backoff, so one that fails holds up no other. */
+export class Courier<Load> {
+  readonly #outbox: Outbox<Load>;
+  readonly #routes = new Map<string, Route>();
+  readonly #limit = pLimit(limits.connections);
+
+  constructor(outbox: Outbox<Load>) {
+    this.#outbox = outbox;
+  }
+
+  /** When the alarm must ring for these targets, in case the object is gone by then. */
+  wakeAt(targets: Iterable<string>, now: number): number {
+    let at = Number.POSITIVE_INFINITY;
+    for (const target of targets) {
+      const retryAt = this.#routes.get(target)?.retryAt ?? 0;
+      at = Math.min(at, retryAt > now ? retryAt : now + FALLBACK_MS);
+    }
+    return at;
+  }
+
+  /** Starts on each target that has something waiting and is not backing off. */
+  start(targets: Iterable<string>, now: number): void {
+    for (const target of targets) {
+      const route = this.#route(target);
+      if (route.isBusy) route.hasNews = true;
+      else if (route.retryAt <= now) void this.#carry(target, route);
+    }
+  }
+
+  /** Waits a short while for `target` to have everything up to `number`, and says whether it does. */
+  async reached(target: string, number: number): Promise<boolean> {
+    const route = this.#route(target);
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const watcher = () => {
+      if (route.through >= number || !route.isBusy || route.failures > 0) resolve();
+    };
+    route.watchers.add(watcher);
+    watcher();
+    await within(PATIENCE_MS, promise);
+    route.watchers.delete(watcher);
+    return route.through >= number;
+  }
+
+  #route(target: string): Route {
+    let route = this.#routes.get(target);
+    if (!route) {
+      route = { isBusy: false, hasNews: false, through: 0, failures: 0, retryAt: 0, watchers: new Set() };
+      this.#routes.set(target, route);
+    }
+    return route;
+  }
+
+  async #carry(target: string, route: Route): Promise<void> {
+    route.isBusy = true;
+    try {
+      while (await this.#limit(() => this.#step(target, route))) for (const watcher of route.watchers) watcher();
+    } catch (error) {
+      route.retryAt = Date.now() + Math.min(FIRST_BACKOFF_MS * 2 ** route.failures++, FALLBACK_MS);
+      log("warn", "handover_failed", { target, failures: route.failures, error: (error as Error).message });
+      // If this fails too, the fallback alarm is still set.
+      this.#outbox.touch().catch(() => {});
+    }
+    route.isBusy = false;
+    for (const watcher of route.watchers) watcher();
+  }
+
+  /** Returns whether to go on. */
+  async #step(target: string, route: Route): Promise<boolean> {
+    route.hasNews = false;
+    const load = await this.#outbox.advance(target, route.through);
+    if (load === undefined) return route.hasNews;
+    const through = await within(CALL_TIMEOUT_MS, this.#outbox.deliver(target, load));
+    if (through === undefined) throw new Error("The queue did not answer in time");
+    route.through = through;
+    route.failures = 0;
+    return true;
+  }
+}

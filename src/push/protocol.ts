@@ -1,0 +1,91 @@
+import * as z from "zod";
+import { toMetrics, toWireDelivery } from "../model/cloudflare/messages.ts";
+import { field } from "../model/draft.ts";
+import { limits } from "../model/limits.ts";
+import type { Backlog, Delivery, Retry } from "../model/message.ts";
+import type { PushBatch } from "../model/push.ts";
+import type { QueueConfig } from "../model/queue-config.ts";
+import { cut } from "../model/text.ts";
+import { optional, toMs, validate } from "../model/validate.ts";
+
+const replySchema = z.object({
+  acks: optional(z.array(z.object({ id: z.string() }))),
+  retries: optional(
+    z.array(
+      z.object({
+        id: z.string(),
+        delay_seconds: optional(field.delaySeconds),
+        error: optional(z.string()),
+        dead_letter: optional(z.boolean()),
+      }),
+    ),
+  ),
+  failure: optional(z.string()),
+});
+
+export interface Failure {
+  /** Safe to log: it holds nothing that the consumer wrote. */
+  cause: string;
+  /** The consumer's own words, kept with the messages. */
+  detail?: string;
+  /** The consumer never got the batch, or asked for a rest, so no attempt is spent. */
+  isOutage?: boolean;
+  retryAfterMs?: number;
+}
+
+export interface CallResult {
+  /** What the consumer decided about single messages. */
+  decisions?: Omit<z.output<typeof replySchema>, "failure">;
+  failure?: Failure;
+}
+
+export function toPayload({ ns, name }: QueueConfig, deliveries: Delivery[], backlog: Backlog): string {
+  const messages = deliveries.map((delivery) => ({ ...toWireDelivery(delivery, "text"), lease_id: undefined }));
+  return JSON.stringify({
+    namespace: ns,
+    queue: name,
+    messages,
+    metadata: { metrics: toMetrics(backlog) },
+  } satisfies PushBatch);
+}
+
+/** Reads a successful call's reply. One that tries to decide and cannot be read is a failure, not an ack. */
+export function readReply(text: string): CallResult {
+  if (!/^\s*\{/.test(text) || !/"(?:acks|retries|failure)"/.test(text)) return {};
+  try {
+    const { failure, ...decisions } = validate(replySchema, JSON.parse(text));
+    return { decisions, failure: failure == null ? undefined : { cause: "The handler threw", detail: failure } };
+  } catch (error) {
+    return { failure: { cause: "The reply could not be read", detail: (error as Error).message } };
+  }
+}
+
+export function describe({ cause, detail }: Failure): string {
+  return cut(detail ? `${cause}: ${detail}` : cause, limits.errorBytes);
+}
+
+/** Messages that the consumer did not decide about are acked, unless the call failed. */
+export function toSettlement(deliveries: Pick<Delivery, "id" | "leaseId">[], { decisions, failure }: CallResult) {
+  const acked = new Set(decisions?.acks?.map(({ id }) => id));
+  const retried = new Map(decisions?.retries?.map((retry) => [retry.id, retry]));
+  const error = failure && describe(failure);
+  const acks: string[] = [];
+  const retries: Retry[] = [];
+  for (const { id, leaseId } of deliveries) {
+    const retry = retried.get(id);
+    if (acked.has(id) || !(retry || failure)) {
+      acks.push(leaseId);
+    } else if (retry) {
+      const text = retry.error ? cut(retry.error, limits.errorBytes) : error;
+      retries.push({
+        leaseId,
+        delayMs: toMs(retry.delay_seconds),
+        error: text,
+        deadLetter: retry.dead_letter ?? undefined,
+      });
+    } else {
+      retries.push(failure?.isOutage ? { leaseId, countAttempt: false } : { leaseId, error, solo: true });
+    }
+  }
+  return { acks, retries };
+}

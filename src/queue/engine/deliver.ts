@@ -1,0 +1,115 @@
+import { formatId, formatLeaseId, leaseToken, PREVIEW } from "../../model/ids.ts";
+import { defaults, limits } from "../../model/limits.ts";
+import type { Content, Delivery } from "../../model/message.ts";
+import { weightOf } from "../../model/pack.ts";
+import type { Engine } from "./engine.ts";
+import { expire, frontCuts } from "./moves.ts";
+import { allowance, allowedAt, spend } from "./rate-limit.ts";
+import { expiryOf, isReversed, NEVER, type Run } from "./run.ts";
+import { SLICE_RUNS } from "./slice.ts";
+
+export interface LeaseRequest {
+  max: number;
+  /** Wins over the message's lease time, which wins over the consumer's. */
+  leaseMs?: number;
+  /** A message whose batch failed then goes alone. */
+  isPush?: boolean;
+}
+
+/** Holds a reply to its size limit. The first message always fits. */
+export class Reply {
+  #bytes = 0;
+  #count = 0;
+  readonly #q: Engine;
+
+  constructor(q: Engine) {
+    this.#q = q;
+  }
+
+  admit(content: Content): boolean {
+    const weight = weightOf(content);
+    if (this.#count > 0 && this.#bytes + weight > limits.replyBytes) return false;
+    this.#bytes += weight;
+    this.#count++;
+    this.#q.repliedBytes += weight;
+    return true;
+  }
+}
+
+export function usualLeaseMs(q: Engine): number {
+  return q.config.consumer?.settings.leaseMs ?? defaults.leaseMs;
+}
+
+/** When `lease` could next return something, if nothing else happens. */
+export function deliverableAt(q: Engine, now: number): number {
+  return q.settings.paused || q.ledger.count("pending") === 0 ? NEVER : allowedAt(q, now);
+}
+
+function toDelivery(run: Run, offset: number, content: Content, token: string, leaseMs: number): Delivery {
+  const id = formatId(run.idPrefix, run.seq + offset);
+  const { attempts, sentAt, traits } = run;
+  return { id, leaseId: formatLeaseId(id, token), leaseMs, attempts, sentAt, group: traits.group, content };
+}
+
+export function lease(q: Engine, request: LeaseRequest, now: number): Delivery[] {
+  const max = Math.min(request.max, allowance(q, now));
+  const deliveries: Delivery[] = [];
+  const reply = new Reply(q);
+  let token: string | undefined;
+
+  for (let expired = 0; deliveries.length < max && expired < SLICE_RUNS; ) {
+    const run = q.runs.first("pending");
+    if (!run) break;
+    // A tick expires only so many runs at a time.
+    if (expiryOf(run, q.settings) <= now) {
+      expire(q, run, now);
+      expired++;
+      continue;
+    }
+    const isSolo = request.isPush && run.notes.solo;
+    if (isSolo && deliveries.length > 0) break;
+
+    const contents = q.runs.contents(run);
+    const reversed = isReversed(run, q.settings);
+    const offsetAt = (index: number) => (reversed ? run.count - 1 - index : index);
+    const wanted = Math.min(run.count, isSolo ? 1 : max - deliveries.length);
+    let size = 0;
+    while (size < wanted && reply.admit(contents[offsetAt(size)] as Content)) size++;
+    if (size === 0) break;
+
+    const cuts = frontCuts(size, run.count);
+    const pieces = q.runs.split(run, reversed ? cuts.map((cut) => run.count - cut).reverse() : cuts, contents);
+    const leaseMs = request.leaseMs ?? run.traits.leaseMs ?? usualLeaseMs(q);
+    token ??= leaseToken(q.ledger.draw(1), q.salt);
+    const taken = pieces.at(reversed ? -1 : 0) as Run;
+    const leased = q.runs.move(taken, {
+      state: "leased",
+      until: now + leaseMs,
+      attempts: run.attempts + 1,
+      lease: token,
+    });
+    for (let index = 0; index < size; index++) {
+      const offset = offsetAt(index);
+      deliveries.push(toDelivery(leased, run.seq + offset - leased.seq, contents[offset] as Content, token, leaseMs));
+    }
+    if (isSolo || size < run.count) break;
+  }
+
+  spend(q, deliveries.length, now);
+  return deliveries;
+}
+
+/** What `lease` would return, with no lease, attempt or rate spent. */
+export function preview(q: Engine, max: number, now: number): Delivery[] {
+  const deliveries: Delivery[] = [];
+  const reply = new Reply(q);
+  for (const run of q.runs.after("pending", [-1, 0], max)) {
+    if (expiryOf(run, q.settings) <= now) continue;
+    const entries = [...q.runs.contents(run).entries()];
+    for (const [offset, content] of isReversed(run, q.settings) ? entries.reverse() : entries) {
+      if (deliveries.length === max || !reply.admit(content)) return deliveries;
+      deliveries.push(toDelivery(run, offset, content, PREVIEW, 0));
+    }
+  }
+  return deliveries;
+}

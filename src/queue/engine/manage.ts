@@ -1,0 +1,90 @@
+import { noSuchMessage } from "../../model/errors.ts";
+import { parseId } from "../../model/ids.ts";
+import { backlogStates, type Filter, type ListName, lists, type Place } from "../../model/lists.ts";
+import type { State } from "../../model/message.ts";
+import type { Steps } from "./browse.ts";
+import type { Engine } from "./engine.ts";
+import { remove, requeue, sendOut } from "./moves.ts";
+import { isSettled, type Run } from "./run.ts";
+import { scan } from "./scan.ts";
+import { select } from "./select.ts";
+
+/** Purging the scheduled list spares waiting retries and named schedules. */
+const purgeable = (list: ListName): readonly State[] => (list === "scheduled" ? ["delayed", "schedule"] : lists[list]);
+
+const redrivable = ["pending", "blocked", "delayed", "retrying", "dead"] as const satisfies State[];
+
+function actOnOne(q: Engine, id: string, list: ListName | undefined, apply: (run: Run) => void): void {
+  const isListed = ({ state }: Run) => list === undefined || (lists[list] as readonly State[]).includes(state);
+  const count = select(q, [parseId(id)], { judge: (_, run) => (run && isListed(run) ? true : undefined), apply });
+  if (count === 0) throw noSuchMessage();
+}
+
+export function deleteMessage(q: Engine, id: string, list: ListName | undefined, now: number): void {
+  actOnOne(q, id, list, (run) => remove(q, run, now));
+}
+
+export function requeueMessage(q: Engine, id: string, list: ListName, priority: number | undefined, now: number): void {
+  actOnOne(q, id, list, (run) => requeue(q, run, priority, now));
+}
+
+function purgeStates(q: Engine, states: readonly State[]): number {
+  const count = q.ledger.countOf(states);
+  for (const state of states) q.ledger.purge(state);
+  q.wake();
+  return count;
+}
+
+/** Cloudflare's purge. It spares dead letters and named schedules. */
+export function purgeQueue(q: Engine, now: number): void {
+  purgeStates(q, [...backlogStates, "schedule"]);
+  q.ledger.edit().purgedAt = now;
+}
+
+interface Bulk {
+  states: readonly State[];
+  filter?: Filter;
+  accepts?: (run: Run) => boolean;
+  apply(q: Engine, run: Run, now: number): void;
+}
+
+/** Acts on what matches, a slice per commit. What enters the list meanwhile is spared, so the work ends. */
+function* actOnAll({ states, filter, accepts, apply }: Bulk): Steps<number> {
+  let step = yield;
+  const { next: firstNew, stamp: firstNewStamp } = step.q.ledger.book;
+  const isOld = (run: Run) => run.position < (isSettled(run.state) ? firstNewStamp : firstNew);
+  let total = 0;
+  for (let after: Place | undefined; ; step = yield) {
+    const { q, now } = step;
+    const { matches, next } = scan(q, { states, filter, after });
+    const chosen = matches.filter(({ run }) => isOld(run) && (accepts?.(run) ?? true));
+    // One run at a time, because `select` goes by sequence and the list may not.
+    for (const some of Map.groupBy(chosen, ({ run }) => run).values()) {
+      total += select(q, some, { judge: (_, run) => (run ? true : undefined), apply: (run) => apply(q, run, now) });
+    }
+    if (!next) return total;
+    after = next;
+  }
+}
+
+export function* purgeList(list: ListName, filter: Filter | undefined): Steps<number> {
+  const states = purgeable(list);
+  return filter ? yield* actOnAll({ states, filter, apply: remove }) : purgeStates((yield).q, states);
+}
+
+export function requeueList(list: ListName, filter: Filter | undefined): Steps<number> {
+  return actOnAll({ states: lists[list], filter, apply: (q, run, now) => requeue(q, run, undefined, now) });
+}
+
+/**
+ * Sends the messages in a dead-letter queue back where they came from.
+ * @param origins the only queues that may get any, if the caller's rights are limited
+ */
+export function redrive(filter: Filter | undefined, origins: string[] | undefined): Steps<number> {
+  return actOnAll({
+    states: redrivable,
+    filter,
+    accepts: ({ traits: { origin } }) => origin !== undefined && (origins?.includes(origin.queue) ?? true),
+    apply: (q, run, now) => sendOut(q, run, { ...run.notes, target: run.traits.origin?.queue as string }, now),
+  });
+}

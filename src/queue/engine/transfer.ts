@@ -1,0 +1,111 @@
+import { invalid } from "../../model/errors.ts";
+import { parseId } from "../../model/ids.ts";
+import { limits } from "../../model/limits.ts";
+import { contentOf, type Exported, type State } from "../../model/message.ts";
+import { Reply } from "./deliver.ts";
+import type { Engine } from "./engine.ts";
+import { headOf, traitsFor, waitingState } from "./moves.ts";
+import { isSettled, POSITIONS, toMessage } from "./run.ts";
+import { putSchedule } from "./schedules.ts";
+import { checkRoom } from "./send.ts";
+
+// An export walks the table by sequence number, so a message that changes state meanwhile is still seen once.
+
+export interface ExportPage {
+  messages: Exported[];
+  next?: number;
+}
+
+export function exportPage(q: Engine, from: number): ExportPage {
+  const { runs, next } = q.runs.bySeq(from, limits.batch);
+  const messages: Exported[] = [];
+  const reply = new Reply(q);
+  for (const run of runs) {
+    for (const [offset, content] of q.runs.contents(run).entries()) {
+      const seq = run.seq + offset;
+      if (seq < from) continue;
+      if (messages.length === limits.batch || !reply.admit(content)) return { messages, next: seq };
+      messages.push({
+        ...toMessage(run, offset, content),
+        position: isSettled(run.state) ? seq : run.position + offset,
+      });
+    }
+  }
+  return { messages, next };
+}
+
+interface Progress {
+  /** The last sequence number taken from this source. */
+  through: number;
+  /** What turns the source's positions into this queue's. */
+  shift: number;
+}
+
+/**
+ * Adds the messages that this queue has not yet had from `source`, and returns how many that was.
+ * @param source the incarnation of the exported queue
+ */
+export function importPage(q: Engine, source: string, messages: Exported[], now: number): number {
+  const name = `import:${source}`;
+  const seqOf = ({ id }: Exported) => parseId(id).seq;
+  const progress = q.documents.get<Progress>(name);
+  const fresh = messages.filter((message) => seqOf(message) > (progress?.through ?? -1));
+  const [first, last] = [fresh[0], fresh.at(-1)];
+  if (!first || !last) return 0;
+
+  const missing = source === q.config.incarnation ? fresh.filter(({ id }) => !q.runs.find(parseId(id))) : fresh;
+  const shift = progress?.shift ?? q.ledger.next - seqOf(first);
+  const end = shift + Math.max(...fresh.map(({ position }) => position)) + 1;
+  if (end > POSITIONS / 2) throw invalid("messages", "hold a position too large to come from an export");
+  checkRoom(q, missing);
+
+  q.ledger.draw(Math.max(0, end - q.ledger.next));
+  for (const message of missing) restore(q, message, shift + message.position, now);
+  q.documents.put(name, { through: seqOf(last), shift } satisfies Progress);
+  q.wake();
+  return missing.length;
+}
+
+function restore(q: Engine, message: Exported, position: number, now: number): void {
+  const { schedule, attempts, sentAt, queuedAt, dueAt, reason, error } = message;
+  if (schedule) {
+    putSchedule(q, message, schedule, { at: message.until, repeats: schedule.repeats, ticked: schedule.ticked }, now);
+    return;
+  }
+  const traits = traitsFor(q.settings.order, message);
+  // Nobody holds a lease here, so a message that was in flight is deliverable again.
+  const until = message.state === "leased" ? now : message.until;
+  let state: State = message.state === "outgoing" ? "dead" : message.state;
+  if (!isSettled(state)) {
+    state =
+      traits.group === undefined || takeLead(q, traits.group, position)
+        ? waitingState(until, attempts, now)
+        : "blocked";
+  }
+  q.runs.append(
+    {
+      idPrefix: q.idPrefix,
+      sentAt,
+      state,
+      position: isSettled(state) ? q.ledger.drawStamp(1, now) : position,
+      until,
+      attempts,
+      lease: "",
+      queuedAt,
+      dueAt,
+      traits,
+      notes: { reason, error },
+    },
+    contentOf(message),
+    now,
+  );
+}
+
+/** Whether a message heads its group. One that was requeued comes early in an export, and must give way. */
+function takeLead(q: Engine, group: string, position: number): boolean {
+  if (!q.runs.hasGroup(group)) return true;
+  const head = headOf(q, group);
+  if (head?.lease !== "" || head.position < position) return false;
+  q.runs.move(head, { state: "blocked" });
+  return true;
+}

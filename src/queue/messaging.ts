@@ -1,0 +1,141 @@
+import type * as z from "zod";
+import { failure, success } from "../model/cloudflare/envelope.ts";
+import {
+  ackRequest,
+  cancelRequest,
+  extendRequest,
+  fromAckRequest,
+  previewRequest,
+  pullRequest,
+  purgeRefsRequest,
+  toMetrics,
+  toWireDelivery,
+} from "../model/cloudflare/messages.ts";
+import {
+  type ParsedSend,
+  parseSend,
+  parseSendBatch,
+  readIdempotency,
+  sendBatchRequest,
+  sendRequest,
+} from "../model/cloudflare/send.ts";
+import { SluiceError, toSluiceError } from "../model/errors.ts";
+import { defaults } from "../model/limits.ts";
+import type { Delivery } from "../model/message.ts";
+import type { QueueConfig } from "../model/queue-config.ts";
+import { discardBody, readBody } from "../model/request-body.ts";
+import { ignoredFields, parseRequest, validate } from "../model/validate.ts";
+import { preview } from "./engine/deliver.ts";
+import { send } from "./engine/send.ts";
+import { extend, settle, settlePreviews } from "./engine/settle.ts";
+import type { Host } from "./host.ts";
+import { answerSlowly } from "./long-poll.ts";
+
+// The router passes requests for messages on unread, once it has checked their token: that is faster than RPC, and
+// keeps parsing out of a Worker's 10 ms of free CPU.
+
+type Handler = (host: Host, text: string, request: Request) => Promise<Response>;
+
+const ok = (result: unknown, notes: string[]) => Response.json(success(result, notes));
+const batchSizeOf = (asked: number | null | undefined, { consumer }: QueueConfig) =>
+  asked ?? consumer?.settings.batchSize ?? defaults.pullBatch;
+const encodingOf = ({ consumer }: QueueConfig) => consumer?.settings.jsonEncoding ?? "text";
+
+function parse<S extends z.ZodObject>(schema: S, text: string): [z.output<S>, string[]] {
+  const input = parseRequest(text);
+  return [validate(schema, input), ignoredFields(schema, input)];
+}
+
+function sendWith(parseText: (text: string) => ParsedSend, isBatch: boolean): Handler {
+  return async (host, text, request) => {
+    const idempotency = await readIdempotency(request, text);
+    const { drafts, notes } = parseText(text);
+    const receipt = await host.run((q, now) => send(q, drafts, { isBatch, idempotency }, now));
+    return ok({ ...receipt, metadata: { metrics: toMetrics(host.snapshot.backlog) } }, notes);
+  };
+}
+
+const pull: Handler = async (host, text, { signal }) => {
+  const [body, notes] = parse(pullRequest, text);
+  const leaseMs = body.visibility_timeout_ms ?? body.visibility_timeout ?? undefined;
+  const waitMs = body.wait_ms ?? 0;
+  const wait = { waitMs, id: body.wait_id ?? undefined, signal };
+  const toReply = (deliveries: Delivery[]) => {
+    const { config, backlog } = host.snapshot;
+    const usualLeaseMs = leaseMs ?? config.consumer?.settings.leaseMs ?? defaults.leaseMs;
+    const encoding = encodingOf(config);
+    const metadata = {
+      metrics: toMetrics(backlog),
+      visibility_timeout_ms: usualLeaseMs,
+      json_encoding: encoding,
+      rate_limited: config.rateLimit !== undefined,
+    };
+    const messages = deliveries.map((delivery) => toWireDelivery(delivery, encoding, usualLeaseMs));
+    return success({ message_backlog_count: backlog.count, messages, metadata }, notes);
+  };
+  const reply = host.pull((config) => ({ max: batchSizeOf(body.batch_size, config), leaseMs }), wait).then(toReply);
+  return waitMs === 0 ? Response.json(await reply) : answerSlowly(reply);
+};
+
+async function look(host: Host, text: string) {
+  const [body, notes] = parse(previewRequest, text);
+  const deliveries = await host.run((q, now) => preview(q, batchSizeOf(body.batch_size, q.config), now));
+  return { messages: deliveries.map((delivery) => toWireDelivery(delivery, encodingOf(host.snapshot.config))), notes };
+}
+
+const handlers: Record<string, Handler> = {
+  "": sendWith((text) => parseSend(text, sendRequest, Date.now()), false),
+  "/batch": sendWith((text) => parseSendBatch(text, sendBatchRequest, Date.now()), true),
+  "/pull": pull,
+
+  async "/pull/cancel"(host, text) {
+    const [body, notes] = parse(cancelRequest, text);
+    return ok({ cancelled: await host.cancelPull(body.wait_id) }, notes);
+  },
+
+  async "/ack"(host, text) {
+    const [body, notes] = parse(ackRequest, text);
+    const settlement = fromAckRequest(body);
+    return ok(await host.run((q, now) => settle(q, settlement, now)), notes);
+  },
+
+  async "/extend"(host, text) {
+    const [body, notes] = parse(extendRequest, text);
+    const leaseIds = body.extend.map(({ lease_id }) => lease_id);
+    return ok(await host.run((q, now) => extend(q, leaseIds, body.visibility_timeout_ms ?? undefined, now)), notes);
+  },
+
+  async "/preview"(host, text) {
+    const { messages, notes } = await look(host, text);
+    return ok({ messages, metadata: { json_encoding: encodingOf(host.snapshot.config) } }, notes);
+  },
+
+  async "/peek"(host, text) {
+    const { messages, notes } = await look(host, text);
+    return ok({ messages: messages.map(({ lease_id, ...message }) => ({ ...message, ref: lease_id })) }, notes);
+  },
+
+  async "/preview/ack"(host, text) {
+    const [body, notes] = parse(ackRequest, text);
+    return ok({ warnings: await host.run((q, now) => settlePreviews(q, fromAckRequest(body), now)) }, notes);
+  },
+
+  async "/purge"(host, text) {
+    const [body, notes] = parse(purgeRefsRequest, text);
+    const settlement = { acks: body.refs.map(({ ref }) => ref), retries: [] };
+    return ok({ errors: [], warnings: await host.run((q, now) => settlePreviews(q, settlement, now)) }, notes);
+  },
+};
+
+/** The action is what follows `/messages` in the path, which the router has matched exactly. */
+export async function answerMessaging(host: Host, request: Request): Promise<Response> {
+  const { pathname } = new URL(request.url);
+  try {
+    const handler = handlers[pathname.slice(pathname.lastIndexOf("/messages") + "/messages".length)];
+    if (!handler) throw new SluiceError("no_route", "No route for the URI");
+    return await host.intake.hold(async (reserve) => handler(host, await readBody(request, { reserve }), request));
+  } catch (thrown) {
+    await discardBody(request);
+    return failure(toSluiceError(thrown), pathname);
+  }
+}

@@ -1,0 +1,164 @@
+import type { Env } from "../env.ts";
+import { limits, SECOND } from "../model/limits.ts";
+import { log } from "../model/log.ts";
+import type { Delivery } from "../model/message.ts";
+import { isPushed, type PushConsumer, type QueueConfig } from "../model/queue-config.ts";
+import { Carrier } from "../push/carrier.ts";
+import { afterCall, concurrencyOf } from "../push/health.ts";
+import { type CallResult, toPayload, toSettlement } from "../push/protocol.ts";
+import type { Committer, Later } from "../storage/committer.ts";
+import { deliverableAt, lease } from "./engine/deliver.ts";
+import type { Engine } from "./engine/engine.ts";
+import { backlogOf, readySince } from "./engine/measure.ts";
+import { NEVER } from "./engine/run.ts";
+import { extend, settle } from "./engine/settle.ts";
+
+/** Renewing a shorter lease would cost more than the call. */
+const MIN_LEASE_MS = SECOND;
+
+/** Without `max_concurrency`, calls start at this many and grow by one with each success. */
+const FIRST_WINDOW = 4;
+const MAX_WINDOW = 250;
+
+interface Call {
+  config: QueueConfig;
+  consumer: PushConsumer;
+  deliveries: Pick<Delivery, "id" | "leaseId">[];
+  bytes: number;
+  leaseMs: number;
+  renewAt: number;
+  /** The run of failures when it began. */
+  failures: number;
+}
+
+interface WakeTimes {
+  alarm: number;
+  /** For an object that open calls keep awake. */
+  timer: number;
+}
+
+/** Decides when a push consumer gets a batch, keeps its leases alive, and settles them by its answer. */
+export class Pusher {
+  readonly #committer: Committer<Engine>;
+  readonly #carrier: Carrier;
+  readonly #calls = new Set<Call>();
+  #window = FIRST_WINDOW;
+
+  constructor(env: Env, committer: Committer<Engine>) {
+    this.#committer = committer;
+    this.#carrier = new Carrier(env);
+  }
+
+  get isIdle(): boolean {
+    return this.#calls.size === 0;
+  }
+
+  onEvent(): void {
+    this.#carrier.refill();
+  }
+
+  /** Runs at the end of each commit. */
+  plan(q: Engine, now: number, later: Later): WakeTimes {
+    const { consumer } = q.config;
+    const open = [...this.#calls];
+    for (const call of open) if (call.renewAt <= now) renew(q, call, now, later);
+    const alarm = isPushed(consumer) && !q.options.isHeld ? this.#dispatch(q, consumer, open, now, later) : NEVER;
+    return {
+      alarm,
+      timer: Math.min(
+        alarm,
+        ...open.map((call) => (call.renewAt > now ? call.renewAt : renewalAfter(now, call.leaseMs))),
+      ),
+    };
+  }
+
+  /** Adds calls to `open` while there is a batch and a place for it. Returns when to look again. */
+  #dispatch(q: Engine, consumer: PushConsumer, open: Call[], now: number, later: Later): number {
+    const { settings } = consumer;
+    const health = q.ledger.book.push;
+    const places = concurrencyOf(health, settings.maxConcurrency ?? this.#window);
+    const leaseMs = Math.max(settings.leaseMs, MIN_LEASE_MS);
+    let bytes = open.reduce((sum, call) => sum + call.bytes, 0);
+
+    for (let started = 0; ; started++) {
+      const readyAt = Math.max(health.resumeAt, batchReadyAt(q, consumer, now));
+      if (readyAt > now) return readyAt;
+      // The end of a call makes a commit, and the deadline of its leases has an alarm.
+      if (open.length >= places || bytes >= limits.bufferedBytes) return NEVER;
+      // The alarm is a new event, which brings a new allowance of calls.
+      if (!this.#carrier.canCall(started)) return now;
+      const deliveries = lease(q, { max: settings.batchSize, leaseMs, isPush: true }, now);
+      if (deliveries.length === 0) return now;
+
+      const payload = toPayload(q.config, deliveries, backlogOf(q));
+      const call: Call = {
+        config: q.config,
+        consumer,
+        deliveries: deliveries.map(({ id, leaseId }) => ({ id, leaseId })),
+        bytes: payload.length,
+        leaseMs,
+        renewAt: renewalAfter(now, leaseMs),
+        failures: health.failures,
+      };
+      open.push(call);
+      bytes += call.bytes;
+      later(() => void this.#make(call, payload));
+    }
+  }
+
+  async #make(call: Call, payload: string): Promise<void> {
+    const { ns, name } = call.config;
+    this.#calls.add(call);
+    const result = await this.#carrier.call(call.config.incarnation, call.consumer, payload);
+    if (result.failure) {
+      log("warn", "delivery_failed", {
+        ns,
+        queue: name,
+        cause: result.failure.cause,
+        messages: call.deliveries.length,
+      });
+    }
+    this.#window = result.failure ? Math.ceil(this.#window / 2) : Math.min(this.#window + 1, MAX_WINDOW);
+    const end = () => this.#calls.delete(call);
+    const stored = this.#committer.run((q, now) => {
+      // Its place is freed only with its result, which may say to slow down.
+      end();
+      conclude(q, call, result, now);
+    });
+    // If the result cannot be stored, the leases run out and the messages are delivered again.
+    await stored.catch(end);
+  }
+}
+
+const renewalAfter = (now: number, leaseMs: number) => now + Math.floor(leaseMs / 3);
+
+function renew(q: Engine, call: Call, now: number, later: Later): void {
+  extend(
+    q,
+    call.deliveries.map(({ leaseId }) => leaseId),
+    call.leaseMs,
+    now,
+  );
+  later(() => {
+    call.renewAt = renewalAfter(now, call.leaseMs);
+  });
+}
+
+/** A batch goes when it is full, or when its first message has waited long enough. One that goes alone does not wait. */
+function batchReadyAt(q: Engine, { settings }: PushConsumer, now: number): number {
+  const at = deliverableAt(q, now);
+  if (at > now || settings.maxWaitMs === 0 || q.ledger.count("pending") >= settings.batchSize) return at;
+  return q.runs.first("pending")?.notes.solo ? now : readySince(q) + settings.maxWaitMs;
+}
+
+function conclude(q: Engine, call: Call, result: CallResult, now: number): void {
+  if (q.config.incarnation !== call.config.incarnation) return;
+  const settlement = toSettlement(call.deliveries, result);
+  settle(q, settlement, now);
+  const health = afterCall(
+    q.ledger.book.push,
+    { result, hasAcks: settlement.acks.length > 0, failuresAtStart: call.failures },
+    now,
+  );
+  if (health !== q.ledger.book.push) q.ledger.edit().push = health;
+}

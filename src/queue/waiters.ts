@@ -1,0 +1,62 @@
+import { SluiceError } from "../model/errors.ts";
+import type { Delivery } from "../model/message.ts";
+import { isPushed } from "../model/queue-config.ts";
+import type { Later } from "../storage/committer.ts";
+import { deliverableAt, type LeaseRequest, lease } from "./engine/deliver.ts";
+import type { Engine } from "./engine/engine.ts";
+import { NEVER } from "./engine/run.ts";
+
+const MAX_WAITERS = 2_000;
+
+export interface Waiter {
+  id?: string;
+  request: LeaseRequest;
+  resolve(deliveries: Delivery[]): void;
+}
+
+/** The long polls that are waiting for a message. */
+export class Waiters {
+  readonly #waiting = new Set<Waiter>();
+
+  get isEmpty(): boolean {
+    return this.#waiting.size === 0;
+  }
+
+  add(waiter: Waiter): void {
+    if (this.#waiting.size >= MAX_WAITERS) {
+      throw new SluiceError("overloaded", `${MAX_WAITERS} pulls are already waiting on this queue; try again shortly`);
+    }
+    this.#waiting.add(waiter);
+  }
+
+  finish(waiter: Waiter, deliveries: Delivery[] = []): void {
+    this.#waiting.delete(waiter);
+    waiter.resolve(deliveries);
+  }
+
+  cancel(id: string): boolean {
+    const waiter = [...this.#waiting].find((waiting) => waiting.id === id);
+    if (waiter) this.finish(waiter);
+    return waiter !== undefined;
+  }
+
+  dismiss(): void {
+    for (const waiter of this.#waiting) this.finish(waiter);
+  }
+
+  /** Leases to the newest first, since old ones may have been abandoned. Returns when to look again. */
+  serve(q: Engine, now: number, later: Later): number {
+    if (this.isEmpty) return NEVER;
+    if (q.settings.paused || isPushed(q.config.consumer)) {
+      later(() => this.dismiss());
+      return NEVER;
+    }
+    if (deliverableAt(q, now) > now) return deliverableAt(q, now);
+    for (const waiter of [...this.#waiting].reverse()) {
+      const deliveries = q.hasRepliedEnough ? [] : lease(q, waiter.request, now);
+      if (deliveries.length === 0) return deliverableAt(q, now);
+      later(() => this.finish(waiter, deliveries));
+    }
+    return NEVER;
+  }
+}
