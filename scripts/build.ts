@@ -1,13 +1,16 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
+import { buildDashboard } from "./build-dashboard.ts";
 
 await mkdir("dist", { recursive: true });
-await writeFile("dist/dashboard-assets.js", "export default [];\n");
-await build({
-  entryPoints: { worker: "src/index.ts" },
-  outdir: "dist",
-  bundle: true,
-  format: "esm",
-  conditions: ["workerd"],
-  external: ["cloudflare:workers"],
-});
+await writeFile("dist/dashboard-assets.js", `export default ${JSON.stringify(await buildDashboard())};\n`);
+const common = { outdir: "dist", bundle: true, format: "esm", target: "es2022" } as const;
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: { worker: "src/index.ts" },
+    conditions: ["workerd"],
+    external: ["cloudflare:workers"],
+  }),
+  build({ ...common, entryPoints: { cli: "src/cli/main.ts" }, platform: "node", packages: "external" }),
+]);

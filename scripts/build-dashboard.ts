@@ -1,0 +1,3 @@
+export async function buildDashboard(): Promise<{ path: string; type: string; text: string }[]> {
+  return [];
+}

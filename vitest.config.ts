@@ -1,0 +1,23 @@
+import { cloudflareTest } from "@cloudflare/vitest-pool-workers";
+import { defineConfig } from "vitest/config";
+import { quietTools } from "./test/support/quiet-tools.ts";
+
+Object.assign(process.env, quietTools);
+
+const bindings = { SLUICE_ADMIN_TOKEN: "the-admin-token-of-the-tests", SLUICE_ALLOW_PRIVATE_WEBHOOKS: "true" };
+const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
+
+export default defineConfig({
+  test: {
+    silent: "passed-only",
+    projects: [
+      {
+        plugins: [
+          cloudflareTest({ main: "src/index.ts", wrangler: { configPath: "wrangler.jsonc" }, miniflare: { bindings } }),
+        ],
+        test: { name: "workers", include: ["test/workers/**/*.test.ts"], ...timeouts },
+      },
+      { test: { name: "node", include: ["test/**/*.test.ts"], exclude: ["test/workers/**"], ...timeouts } },
+    ],
+  },
+});
