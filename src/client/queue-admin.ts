@@ -1,5 +1,5 @@
 import { listPaths } from "../model/lists.ts";
-import { path, type Transport } from "./transport.ts";
+import { definite, path, type Transport } from "./transport.ts";
 import type * as Api from "./types.ts";
 
 type Settled = "acknowledged" | "deadLettered";
@@ -117,12 +117,12 @@ export class QueueAdmin {
     }
   }
 
-  message(id: string, options: Api.ReadOptions = {}): Promise<Api.StoredMessage> {
+  async message(id: string, options: Api.ReadOptions = {}): Promise<Api.StoredMessage> {
     return this.#transport.call(this.#management + path`/messages/${id}`, { query: options });
   }
 
   /** Deletes a message; given a list, only if it is in that one. */
-  cancel(id: string, list?: Api.ListName): Promise<void> {
+  async cancel(id: string, list?: Api.ListName): Promise<void> {
     return this.#transport.call((list ? this.#listPath(list) : `${this.#management}/messages`) + path`/${id}`, {
       method: "DELETE",
     });
@@ -133,7 +133,7 @@ export class QueueAdmin {
     return (
       await this.#transport.call<{ deleted: number } | undefined>(this.#listPath(list), {
         method: "DELETE",
-        body: filter,
+        body: definite(filter),
       })
     )?.deleted;
   }
@@ -143,19 +143,22 @@ export class QueueAdmin {
     return (
       await this.#transport.call<{ requeued: number }>(`${this.#listPath(list)}/requeue`, {
         method: "POST",
-        body: filter,
+        body: definite(filter),
       })
     ).requeued;
   }
 
-  requeueMessage(list: Settled, id: string, options: { priority?: number } = {}): Promise<void> {
+  async requeueMessage(list: Settled, id: string, options: { priority?: number } = {}): Promise<void> {
     return this.#transport.call(this.#listPath(list) + path`/${id}/requeue`, { method: "POST", query: options });
   }
 
   /** On a dead-letter queue: sends what matches back where it came from, and returns how many that was. */
   async redrive(filter: Api.Filter = {}): Promise<number> {
     return (
-      await this.#transport.call<{ redriven: number }>(`${this.#management}/redrive`, { method: "POST", body: filter })
+      await this.#transport.call<{ redriven: number }>(`${this.#management}/redrive`, {
+        method: "POST",
+        body: definite(filter),
+      })
     ).redriven;
   }
 
@@ -164,11 +167,11 @@ export class QueueAdmin {
     return this.#transport.call(`${this.#management}/schedules`, { query: options });
   }
 
-  schedule(name: string, options: Api.ReadOptions = {}): Promise<Api.ScheduleInfo> {
+  async schedule(name: string, options: Api.ReadOptions = {}): Promise<Api.ScheduleInfo> {
     return this.#transport.call(this.#management + path`/schedules/${name}`, { query: options });
   }
 
-  deleteSchedule(name: string): Promise<void> {
+  async deleteSchedule(name: string): Promise<void> {
     return this.#transport.call(this.#management + path`/schedules/${name}`, { method: "DELETE" });
   }
 

@@ -3,7 +3,7 @@ import { defaults } from "../model/limits.ts";
 import { Exchange } from "./exchange.ts";
 import { Lines, Queue, type QueueOptions } from "./queue.ts";
 import { Sender } from "./sender.ts";
-import { type ClientOptions, path, Transport } from "./transport.ts";
+import { type ClientOptions, definite, path, Transport } from "./transport.ts";
 import type * as Api from "./types.ts";
 
 interface Narrowing {
@@ -88,7 +88,8 @@ export class Sluice {
   }
 
   /** Like a queue's `purgeList("scheduled")`, in all namespaces unless narrowed. */
-  async purgeScheduled({ ns, queueName, ...filter }: Api.Filter & Narrowing = {}): Promise<number | undefined> {
+  async purgeScheduled(narrowing: Api.Filter & Narrowing = {}): Promise<number | undefined> {
+    const { ns, queueName, ...filter } = definite(narrowing);
     const call = { method: "DELETE", query: { ns, queueName }, body: filter } as const;
     return (await this.#transport.call<{ deleted: number } | undefined>(SCHEDULED, call))?.deleted;
   }

@@ -1,4 +1,5 @@
-import { ApiError, ConnectionError, isTransient, SluiceError, toApiError } from "./errors.ts";
+import { within } from "../model/within.ts";
+import { ApiError, ConnectionError, isTransient, SluiceError, toApiError, ValidationError } from "./errors.ts";
 
 export interface ClientOptions {
   /** Where Sluice is, such as "http://127.0.0.1:8787". */
@@ -114,32 +115,30 @@ export class Transport {
 
   async #attempt(url: string, init: RequestInit, { waitMs = 0, signal }: Call): Promise<string> {
     const { fetch = globalThis.fetch, timeoutMs = 60_000 } = this.#options;
-    signal?.throwIfAborted();
-    const stop = new AbortController();
-    const abort = () => stop.abort(new Error(`no answer within ${timeoutMs + waitMs} ms`));
-    const timer = setTimeout(abort, timeoutMs + waitMs);
-    signal?.addEventListener("abort", abort);
-    let response: Response;
-    let text: string;
-    try {
-      response = await fetch(url, { ...init, signal: stop.signal });
-      text = await response.text();
-    } catch (cause) {
+    const exchange = async () => {
+      const response = await fetch(url, { ...init, signal });
+      return { response, text: await response.text() };
+    };
+    // A late request is left to end by itself: giving each one a signal would cost a tenth of its time.
+    const answer = await within(timeoutMs + waitMs, exchange()).catch((cause: Error) => {
       signal?.throwIfAborted();
-      const { message } = ((cause as Error).cause ?? cause) as Error;
-      throw new ConnectionError(`Cannot reach Sluice at ${this.#base}: ${message || (cause as Error).message}`, {
-        cause,
-      });
-    } finally {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", abort);
-    }
-    if (!response.ok) throw toApiError(response, text);
-    return text;
+      const reason = (cause.cause as Error | undefined)?.message || cause.message;
+      throw new ConnectionError(`Cannot reach Sluice at ${this.#base}: ${reason}`, { cause });
+    });
+    if (!answer) throw new ConnectionError(`Sluice at ${this.#base} did not answer within ${timeoutMs + waitMs} ms`);
+    if (!answer.response.ok) throw toApiError(answer.response, answer.text);
+    return answer.text;
   }
 }
 
 function toQueryString(query: object = {}): string {
   const given = Object.entries(query).filter(([, value]) => value !== undefined);
   return given.length === 0 ? "" : `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
+}
+
+/** JSON would drop a key whose value is undefined, and a purge would then take everything. */
+export function definite<T extends object>(filter: T): T {
+  const empty = Object.entries(filter).find(([, value]) => value === undefined)?.[0];
+  if (empty) throw new ValidationError(`${empty} is undefined; leave it out to match everything`, 422, 422);
+  return filter;
 }

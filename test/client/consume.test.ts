@@ -1,0 +1,186 @@
+import { once } from "node:events";
+import { expect, test } from "vitest";
+import * as z from "zod";
+import { NotFoundError, Retry, Sluice } from "../../src/client/index.ts";
+import { scratchFolder, startServer } from "../support/server.ts";
+import { eventually, gate, range, useServer } from "./setup.ts";
+
+const { createQueue } = useServer();
+const fill = (queue, count) => Promise.all(range(count).map((n) => queue.send(n)));
+const first = async (queue, list) => (await queue.list(list)).items[0]?.message;
+
+test("quick handlers get every message in order, with pulls and acks in batches", async () => {
+  const { queue, sent, counts } = await createQueue();
+  await fill(queue, 2_000);
+  const seen = [];
+  const consumer = queue.consume(({ body }) => seen.push(body), { concurrency: 16 });
+  await expect.poll(() => seen.length, eventually).toBe(2_000);
+  await consumer.stop();
+  expect(seen).toEqual(range(2_000));
+  expect(await counts()).toMatchObject({ pending: 0, inFlight: 0 });
+  expect(sent("/pull").length + sent("/ack").length).toBeLessThan(200);
+});
+
+test("slow handlers hold only what they run, so other consumers get the rest", async () => {
+  const { queue, counts } = await createQueue();
+  await fill(queue, 20);
+  const { opened, open } = gate();
+  let running = 0;
+  const consumer = queue.consume(() => ++running && opened, { concurrency: 3 });
+  await expect.poll(() => running, eventually).toBe(3);
+  expect(await counts()).toMatchObject({ pending: 17, inFlight: 3 });
+  open();
+  await consumer.stop();
+});
+
+test("what was prefetched goes back unharmed when handlers turn slow", async () => {
+  const { queue, sent, counts } = await createQueue();
+  await fill(queue, 100);
+  const { opened, open } = gate();
+  const consumer = queue.consume(({ body }) => (body === 20 ? opened : undefined));
+  await expect.poll(counts, eventually).toMatchObject({ acknowledged: 20, inFlight: 1, pending: 79 });
+  expect(sent("/ack").some(({ body }) => body.retries.some((retry) => retry.count_attempt === false))).toBe(true);
+  const stopping = consumer.stop();
+  open();
+  await stopping;
+  expect((await queue.pull({ batchSize: 100 })).map(({ attempts }) => attempts)).toEqual(range(79).map(() => 1));
+});
+
+test("nothing is prefetched under a rate limit", async () => {
+  const { queue, sent } = await createQueue();
+  await queue.setRateLimit({ limit: 1_000, interval: 1_000 });
+  await fill(queue, 30);
+  let handled = 0;
+  const consumer = queue.consume(() => handled++, { concurrency: 2 });
+  await expect.poll(() => handled, eventually).toBe(30);
+  await consumer.stop();
+  expect(Math.max(...sent("/pull").map(({ body }) => body.batch_size))).toBe(2);
+});
+
+test("stop finishes running work, and spends no attempt of the rest", async () => {
+  const { queue, counts } = await createQueue();
+  await fill(queue, 100);
+  const [reached, finish] = [gate(), gate()];
+  const consumer = queue.consume(({ body }) => (body === 20 ? (reached.open() ?? finish.opened) : undefined));
+  await reached.opened;
+  const stopping = consumer.stop();
+  finish.open();
+  await stopping;
+  expect(await counts()).toMatchObject({ acknowledged: 21, inFlight: 0, pending: 79 });
+  expect(new Set((await queue.pull({ batchSize: 100 })).map(({ attempts }) => attempts))).toEqual(new Set([1]));
+});
+
+test("a message sent just after stop is not leased to the stopped consumer", async () => {
+  const { queue, sent } = await createQueue();
+  const consumer = queue.consume(() => {});
+  await expect.poll(() => sent("/pull").length, eventually).toBe(1);
+  await consumer.stop();
+  await queue.send("late");
+  expect(await queue.pull()).toMatchObject([{ attempts: 1 }]);
+});
+
+test("a throw retries with its text, until the message is dead-lettered", async () => {
+  const { queue } = await createQueue();
+  await queue.send("bad", { maxRetries: 2 });
+  const attempts = [];
+  const consumer = queue.consume((message) => {
+    attempts.push(message.attempts);
+    throw new Error(`card declined ${message.attempts}`);
+  });
+  await expect.poll(() => first(queue, "deadLettered"), eventually).toMatchObject({ lastError: "card declined 3" });
+  await consumer.stop();
+  expect(attempts).toEqual([1, 2, 3]);
+});
+
+test("a handler can choose the delay, or give up at once", async () => {
+  const { queue, counts } = await createQueue();
+  await queue.sendBatch([{ body: { delaySeconds: 3_600 } }, { body: { deadLetter: true } }]);
+  const consumer = queue.consume(({ body }) => Promise.reject(new Retry("not now", body)));
+  await expect.poll(counts, eventually).toMatchObject({ scheduled: 1, deadLettered: 1 });
+  await consumer.stop();
+  expect(await first(queue, "deadLettered")).toMatchObject({ deadLetterReason: "rejected", lastError: "not now" });
+});
+
+test("a lease is extended for as long as its handler runs", async () => {
+  const { queue, sent } = await createQueue();
+  await queue.send("slow", { visibilityTimeoutMs: 3_000 });
+  const { opened, open } = gate();
+  const signals = [];
+  const consumer = queue.consume((_, { signal }) => signals.push(signal) && opened, { concurrency: 2 });
+  await expect.poll(() => sent("/extend").length, eventually).toBeGreaterThan(3);
+  open();
+  await consumer.stop();
+  expect(signals.map(({ aborted }) => aborted)).toEqual([false]);
+  expect(await first(queue, "acknowledged")).toMatchObject({ deliveries: 1 });
+});
+
+test("the signal aborts when the lease is lost", async () => {
+  const { queue } = await createQueue();
+  const { id } = await queue.send("cancelled meanwhile");
+  const { opened, open } = gate();
+  const handler = async (_, { signal }) => {
+    await Promise.all([once(signal, "abort"), queue.cancel(id)]);
+    open(signal.reason.message);
+  };
+  const consumer = queue.consume(handler, { visibilityTimeoutMs: 6_000 });
+  expect(await opened).toMatch(/^not_found/);
+  await consumer.stop();
+});
+
+test("past maxRuntimeMs the signal aborts and the message is retried, even if the handler never ends", async () => {
+  const { queue } = await createQueue();
+  await queue.send("stuck", { maxRetries: 1 });
+  const signals = [];
+  const consumer = queue.consume((_, { signal }) => new Promise(() => signals.push(signal)), { maxRuntimeMs: 50 });
+  await expect
+    .poll(() => first(queue, "deadLettered"), eventually)
+    .toMatchObject({ lastError: "The handler ran for over 50 ms" });
+  await consumer.stop();
+  expect(signals.map(({ aborted }) => aborted)).toEqual([true, true]);
+});
+
+test("handlers get a schema's output, and a body that does not fit is dead-lettered", async () => {
+  const { sluice, queue, counts } = await createQueue({ schema: z.object({ at: z.coerce.date() }) });
+  await sluice.queue(queue.name).sendBatch([{ body: { at: 0 } }, { body: "no object" }]);
+  const seen = [];
+  const consumer = queue.consume(({ body }) => seen.push(body));
+  await expect.poll(counts, eventually).toMatchObject({ acknowledged: 1, deadLettered: 1 });
+  await consumer.stop();
+  expect(seen).toEqual([{ at: new Date(0) }]);
+});
+
+test("a consumer waits out a pause", async () => {
+  const { queue, sent, counts } = await createQueue({ settings: { delivery_paused: true } });
+  await queue.send(1);
+  const consumer = queue.consume(() => {});
+  await expect.poll(() => sent("/pull").length, eventually).toBeGreaterThan(1);
+  await queue.resume();
+  await expect.poll(counts, eventually).toMatchObject({ acknowledged: 1 });
+  await consumer.stop();
+});
+
+test("a consumer ends with an error that trying again cannot cure", async () => {
+  const { queue } = await createQueue();
+  await queue.delete();
+  await expect(queue.consume(() => {}).done).rejects.toThrow(NotFoundError);
+});
+
+test("a consumer and a send ride out a server restart", async ({ onTestFinished }) => {
+  const { folder, remove } = scratchFolder();
+  let server = await startServer({ data: folder });
+  onTestFinished(() => server.stop().then(remove));
+  const queue = new Sluice({ url: server.url, token: server.token, retryForMs: 100_000 }).queue("jobs");
+  await queue.create();
+  const [seen, errors] = [new Set(), []];
+  const consumer = queue.consume(({ body }) => seen.add(body), { onError: (error) => errors.push(error) });
+  await queue.send("before");
+  await expect.poll(() => seen.has("before"), eventually).toBe(true);
+
+  await server.kill();
+  const sending = queue.send("during");
+  await expect.poll(() => errors.length, eventually).toBeGreaterThan(0);
+  server = await startServer({ data: folder, port: server.port });
+  await sending;
+  await expect.poll(() => seen.has("during"), eventually).toBe(true);
+  await consumer.stop();
+});
