@@ -1,38 +1,30 @@
 import { invalid } from "../model/errors.ts";
 import type { Consumer } from "../model/queue-config.ts";
-
-// Standard Webhooks: https://www.standardwebhooks.com
-
-const PREFIX = "whsec_";
-const encoder = new TextEncoder();
-
-const keyOf = (secret: string) =>
-  Uint8Array.fromBase64(secret.startsWith(PREFIX) ? secret.slice(PREFIX.length) : secret);
+import { SECRET_PREFIX, secretBytes, signedContent, signingKey } from "../model/webhook.ts";
 
 export function checkSecret(secret: string): void {
   let length = 0;
   try {
-    length = keyOf(secret).length;
+    length = secretBytes(secret).length;
   } catch {
     // Refused below.
   }
   if (length < 24 || length > 64)
-    throw invalid("secret", `must be ${PREFIX} and 24 to 64 bytes in base64; leave it out to get one`);
+    throw invalid("secret", `must be ${SECRET_PREFIX} and 24 to 64 bytes in base64; leave it out to get one`);
 }
 
 /** Gives a webhook that names no secret the one it had, or a new one. */
 export function withSecret(consumer: Consumer, old: Consumer | undefined): { stored: Consumer; isSecretNew: boolean } {
   if (consumer.type !== "webhook") return { stored: consumer, isSecretNew: false };
   const kept = old?.type === "webhook" ? old.secret : undefined;
-  const secret = consumer.secret ?? kept ?? PREFIX + crypto.getRandomValues(new Uint8Array(32)).toBase64();
+  const secret = consumer.secret ?? kept ?? SECRET_PREFIX + crypto.getRandomValues(new Uint8Array(32)).toBase64();
   return { stored: { ...consumer, secret }, isSecretNew: consumer.secret !== undefined || kept === undefined };
 }
 
 export async function signatureHeaders(secret: string, payload: string, now: number): Promise<Record<string, string>> {
   const id = `msg_${crypto.randomUUID()}`;
   const timestamp = String(Math.floor(now / 1000));
-  const key = await crypto.subtle.importKey("raw", keyOf(secret), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
-  const signature = await crypto.subtle.sign("HMAC", key, encoder.encode(`${id}.${timestamp}.${payload}`));
+  const signature = await crypto.subtle.sign("HMAC", await signingKey(secret), signedContent(id, timestamp, payload));
   return {
     "webhook-id": id,
     "webhook-timestamp": timestamp,

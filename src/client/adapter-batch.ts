@@ -1,0 +1,115 @@
+import { limits, SECOND } from "../model/limits.ts";
+import type { ContentType } from "../model/message.ts";
+import type { PushBatch, PushReply } from "../model/push.ts";
+import { decodeBody } from "./bodies.ts";
+
+export interface PushRetryOptions {
+  /** Default: the consumer's `retry_delay`. */
+  delaySeconds?: number;
+  /** Kept with the message as its last error. */
+  error?: string;
+  /** Do not try again. */
+  deadLetter?: boolean;
+}
+
+/** Cloudflare's `Message`, with what Sluice adds. */
+export interface PushedMessage<Body = unknown> {
+  readonly id: string;
+  readonly timestamp: Date;
+  readonly body: Body;
+  /** 1 in the first delivery. */
+  readonly attempts: number;
+  readonly headers: Record<string, string>;
+  /** The content type and, for a dead letter or a bridged message, where it came from. */
+  readonly metadata: Record<string, string>;
+  readonly group: string | undefined;
+  ack(): void;
+  retry(options?: PushRetryOptions): void;
+}
+
+/** Cloudflare's `MessageBatch`. */
+export interface PushedBatch<Body = unknown> {
+  readonly queue: string;
+  readonly messages: readonly PushedMessage<Body>[];
+  readonly metadata: { metrics: { backlogCount: number; backlogBytes: number; oldestMessageTimestamp?: Date } };
+  ackAll(): void;
+  retryAll(options?: PushRetryOptions): void;
+}
+
+type Retry = Omit<NonNullable<PushReply["retries"]>[number], "id">;
+
+/** A delay out of range would make the whole reply unreadable, and undo the acks beside it. */
+const wholeSeconds = (seconds: number) => Math.min(Math.max(Math.trunc(seconds) || 0, 0), limits.delayMs / SECOND);
+
+export const errorText = (error: unknown) => String(error).slice(0, limits.errorBytes);
+
+function amend(retry: Retry | undefined, options: PushRetryOptions | undefined): Retry {
+  const amended = { ...retry };
+  if (options?.delaySeconds != null) amended.delay_seconds = wholeSeconds(options.delaySeconds);
+  if (options?.error != null) amended.error = errorText(options.error);
+  if (options?.deadLetter) amended.dead_letter = true;
+  return amended;
+}
+
+/** What a handler has decided. As at Cloudflare, the first decision about a message stands. */
+export class Decisions {
+  readonly #acks = new Set<string>();
+  readonly #retries = new Map<string, Retry>();
+  #isAllAcked = false;
+  #retryOfAll?: Retry;
+
+  ack(id: string): void {
+    if (!this.#retryOfAll && !this.#retries.has(id)) this.#acks.add(id);
+  }
+
+  retry(id: string, options?: PushRetryOptions): void {
+    if (!this.#isAllAcked && !this.#acks.has(id)) this.#retries.set(id, amend(this.#retries.get(id), options));
+  }
+
+  ackAll(): void {
+    if (!this.#retryOfAll) this.#isAllAcked = true;
+  }
+
+  retryAll(options?: PushRetryOptions): void {
+    if (!this.#isAllAcked) this.#retryOfAll = amend(this.#retryOfAll, options);
+  }
+
+  /** Acks are named only beside a failure: otherwise they go without saying. */
+  toReply({ messages }: PushBatch, failure: string | undefined): PushReply {
+    const acks: PushReply["acks"] = [];
+    const retries: PushReply["retries"] = [];
+    for (const { id } of messages) {
+      const retry = this.#retries.get(id);
+      if (retry || (this.#retryOfAll && !this.#acks.has(id))) retries.push({ id, ...this.#retryOfAll, ...retry });
+      else if (failure !== undefined && (this.#isAllAcked || this.#acks.has(id))) acks.push({ id });
+    }
+    return failure === undefined && retries.length === 0 ? {} : { acks, retries, failure };
+  }
+}
+
+export function toBatch({ queue, messages, metadata: { metrics } }: PushBatch, decisions: Decisions): PushedBatch {
+  const oldest = metrics.oldest_message_timestamp_ms;
+  return {
+    queue,
+    messages: messages.map(({ id, body, attempts, timestamp_ms, headers = {}, metadata, group }) => ({
+      id,
+      timestamp: new Date(timestamp_ms),
+      body: decodeBody(metadata["CF-Content-Type"] as ContentType, body),
+      attempts,
+      headers,
+      metadata,
+      group,
+      ack: () => decisions.ack(id),
+      retry: (options) => decisions.retry(id, options),
+    })),
+    metadata: {
+      metrics: {
+        backlogCount: metrics.backlog_count,
+        backlogBytes: metrics.backlog_bytes,
+        oldestMessageTimestamp: oldest ? new Date(oldest) : undefined,
+      },
+    },
+    ackAll: () => decisions.ackAll(),
+    retryAll: (options) => decisions.retryAll(options),
+  };
+}
