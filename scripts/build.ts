@@ -13,4 +13,10 @@ await Promise.all([
     external: ["cloudflare:workers"],
   }),
   build({ ...common, entryPoints: { cli: "src/cli/main.ts" }, platform: "node", packages: "external" }),
+  build({
+    ...common,
+    entryPoints: { client: "src/client/index.ts", consumer: "src/client/adapter.ts" },
+    platform: "neutral",
+    packages: "external",
+  }),
 ]);

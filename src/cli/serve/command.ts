@@ -1,31 +1,52 @@
-import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
-import type { Command } from "commander";
-import { parse } from "jsonc-parser";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { DEFAULT_DATA } from "../local-server.ts";
+import type { ServiceBindings } from "./runtime-options.ts";
+import { serve } from "./serve.ts";
+
+const HELP = `
+Variables:
+  SLUICE_ADMIN_TOKEN              at least 16 characters; if unset, one is made and kept in the data folder
+  SLUICE_ALLOW_PRIVATE_WEBHOOKS   "true" lets webhooks go to http and to private addresses
+
+Examples:
+  sluice serve
+  sluice serve --host 0.0.0.0 --data /var/lib/sluice
+  sluice serve --data restored-copy --port 8788 --paused
+  sluice serve --bind MAILER=my-mailer`;
 
 export function addServe(program: Command): void {
   program
     .command("serve")
-    .option("--port <port>", "", "8787")
-    .option("--host <host>", "", "127.0.0.1")
-    .option("--data <folder>", "", ".sluice")
-    .option("--paused")
-    .action(async (options: { port: string; host: string; data: string; paused?: boolean }) => {
-      const { Miniflare } = await import("miniflare");
-      const config = parse(readFileSync(new URL("../wrangler.jsonc", import.meta.url), "utf8"));
-      const bindings: { name: string; class_name: string }[] = config.durable_objects.bindings;
-      const variables = Object.entries(process.env).filter(([name]) => name.startsWith("SLUICE_"));
-      const server = new Miniflare({
-        cf: false,
-        modules: [{ type: "ESModule", path: fileURLToPath(new URL("worker.js", import.meta.url)) }],
-        modulesRoot: fileURLToPath(new URL(".", import.meta.url)),
-        compatibilityDate: config.compatibility_date,
-        compatibilityFlags: config.compatibility_flags,
-        bindings: { ...(Object.fromEntries(variables) as Record<string, string>), SLUICE_PAUSED: !!options.paused },
-        durableObjects: Object.fromEntries(bindings.map((b) => [b.name, { className: b.class_name, useSQLite: true }])),
-        durableObjectsPersist: options.data,
-        unsafeDirectSockets: [{ host: options.host, port: Number(options.port) }],
-      });
-      console.log(`Sluice is listening on ${(await server.unsafeGetDirectURL()).origin}`);
-    });
+    .description("run a Sluice server, with its data on disk")
+    .option("--port <port>", "the port to listen on; 0 picks a free one", parsePort, 8787)
+    .option("--host <host>", "the address to listen on", parseHost, "127.0.0.1")
+    .option("--data <folder>", "where the queues are kept", parseFilled, DEFAULT_DATA)
+    .option("--paused", "hold all pushes and schedules, for trying a restored copy")
+    .option("--dev-registry", "let Workers under `wrangler dev` bind to this server, with no token")
+    .addOption(
+      new Option("--bind <NAME=worker[#entrypoint]>", "bind a Worker under `wrangler dev`, for a worker consumer")
+        .argParser(addBinding)
+        .implies({ devRegistry: true }),
+    )
+    .addHelpText("after", HELP)
+    .action(serve);
+}
+
+function parsePort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError("A port is a number from 0 to 65535.");
+}
+
+/** An unset shell variable must not come to mean every address, or the current folder. */
+function parseFilled(text: string): string {
+  if (text.trim()) return text;
+  throw new InvalidArgumentError("It may not be empty.");
+}
+
+const parseHost = (text: string) => parseFilled(text.replace(/^\[(.*)\]$/, "$1"));
+
+function addBinding(text: string, bindings: ServiceBindings = {}): ServiceBindings {
+  const [, binding, name, entrypoint] = /^(?!SLUICE_)([\w-]+)=([\w-]+)(?:#(\w+))?$/.exec(text) ?? [];
+  if (binding && name) return { ...bindings, [binding]: { name, entrypoint } };
+  throw new InvalidArgumentError("Write it like MAILER=my-mailer, with a name that does not start with SLUICE_.");
 }
