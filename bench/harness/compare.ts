@@ -1,0 +1,133 @@
+import type { Channel, Open, System, Workload } from "../systems/system.ts";
+import { type Cycle, cycle, rateOf } from "./cycle.ts";
+import { size } from "./options.ts";
+import { averageBytes } from "./payload.ts";
+import { count, introduce, number, table, times } from "./report.ts";
+import { scope } from "./scope.ts";
+import { median } from "./stats.ts";
+
+const WARM_UP_MS = size(700, 0);
+const ROUND_SECONDS = 1.5;
+const MAX_ROUND_BYTES = 200_000_000;
+
+export interface Case {
+  system: System;
+  workload: Workload;
+}
+
+/** Rates are messages a second, and the median of the rounds. */
+export interface Result extends Case {
+  messages: number;
+  rate: number;
+  sendRate: number;
+  drainRate: number;
+  slowest: number;
+  fastest: number;
+}
+
+/** One case's queues, which it keeps from the warm-up to the last round. */
+class Runner {
+  readonly #cycles: Cycle[] = [];
+  #sent = 0;
+  /** Calls to each queue in a round. */
+  #calls: number;
+
+  constructor(
+    readonly which: Case,
+    readonly channels: Channel[],
+  ) {
+    this.#calls = size(which.workload.callers, Math.max(2, Math.ceil(32 / which.workload.batch))) / channels.length;
+  }
+
+  /** Also sizes the rounds, so that a slow system takes no longer than a fast one. */
+  async warmUp(): Promise<void> {
+    let last: Cycle;
+    let spentMs = 0;
+    do {
+      last = await this.#cycle();
+      spentMs += last.fillMs + last.drainMs;
+      this.#sizeFor(last, WARM_UP_MS / 2000);
+    } while (spentMs < WARM_UP_MS);
+    this.#sizeFor(last, ROUND_SECONDS);
+  }
+
+  async round(): Promise<void> {
+    this.#cycles.push(await this.#cycle());
+  }
+
+  get result(): Result {
+    const middle = (read: (cycle: Cycle) => number) => median(this.#cycles.map(read));
+    return {
+      ...this.which,
+      messages: middle(({ messages }) => messages),
+      rate: middle(rateOf),
+      sendRate: middle(({ messages, fillMs }) => (1000 * messages) / fillMs),
+      drainRate: middle(({ messages, drainMs }) => (1000 * messages) / drainMs),
+      slowest: Math.min(...this.#cycles.map(rateOf)),
+      fastest: Math.max(...this.#cycles.map(rateOf)),
+    };
+  }
+
+  #sizeFor(last: Cycle, seconds: number): void {
+    const { batch, bytes } = this.which.workload;
+    const messages = Math.min(rateOf(last) * seconds, MAX_ROUND_BYTES / averageBytes(bytes));
+    this.#calls = size(messages / batch / this.channels.length, this.#calls);
+  }
+
+  async #cycle(): Promise<Cycle> {
+    const { system, workload } = this.which;
+    const range = { from: this.#sent, count: Math.ceil(this.#calls) * workload.batch };
+    this.#sent += range.count;
+    return cycle(this.channels, range, workload).catch((cause) => {
+      throw new Error(`${system.name}: ${cause.message}`, { cause });
+    });
+  }
+}
+
+export function start(system: System): Promise<Open> {
+  introduce(system);
+  return system.start();
+}
+
+/** Warms every case up, then runs them in turns, so that a slow spell of the machine hits all alike. */
+export function compare<const Cases extends readonly Case[]>(cases: Cases, rounds = 3) {
+  return scope(async () => {
+    const servers = new Map<System, Open>();
+    const runners: Runner[] = [];
+    for (const [index, { system, workload }] of cases.entries()) {
+      const open = servers.get(system) ?? (await start(system));
+      servers.set(system, open);
+      const { queues = 1, callers } = workload;
+      const share = { ...workload, callers: Math.ceil(callers / queues) };
+      const channels: Channel[] = [];
+      while (channels.length < queues) channels.push(await open(`case-${index}-${channels.length}`, share));
+      runners.push(new Runner({ system, workload }, channels));
+    }
+    for (const runner of runners) await runner.warmUp();
+    for (let round = 0; round < size(rounds, 1); round++) for (const runner of runners) await runner.round();
+    return runners.map(({ result }) => result) as { -readonly [Index in keyof Cases]: Result };
+  });
+}
+
+/** Compares systems on one workload, and prints them beside the first. */
+export async function race(systems: System[], workload: Workload, rounds?: number): Promise<[Result, ...Result[]]> {
+  const cases = systems.map((system) => ({ system, workload }));
+  const results = (await compare(cases, rounds)) as [Result, ...Result[]];
+  table(
+    ["System", "Syncs to disk", "Cycle/s", "Range", "Send/s", "Drain/s", "Messages", "First row ÷ this"],
+    results.map(({ system, rate, slowest, fastest, sendRate, drainRate, messages }) => [
+      system.name,
+      system.syncs ? "yes" : "no",
+      `**${number(rate)}**`,
+      slowest === fastest ? "" : `${number(slowest)} to ${number(fastest)}`,
+      ...[sendRate, drainRate].map((part) => (system.isPush ? "" : number(part))),
+      count(messages),
+      system === systems[0] ? "" : times(results[0].rate / rate),
+    ]),
+  );
+  return results;
+}
+
+export function fastestOf(results: Result[], systems: System[]): Result {
+  return results.filter(({ system }) => systems.includes(system)).reduce((a, b) => (b.rate > a.rate ? b : a));
+}

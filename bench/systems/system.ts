@@ -1,0 +1,48 @@
+import type { QueueSettings, SendOptions } from "../../src/client/index.ts";
+import type { BodySize, Range } from "../harness/payload.ts";
+import type { Tally } from "../harness/tally.ts";
+
+export interface Workload {
+  /** Messages in each call. */
+  batch: number;
+  bytes: BodySize;
+  /** Calls in flight at once. */
+  callers: number;
+  /** How many queues share the messages and the callers. Default: 1. */
+  queues?: number;
+  /** Sluice only. */
+  settings?: QueueSettings;
+  /** Sluice's raw HTTP only: more fields for the message of this number. */
+  fields?(index: number): SendOptions;
+}
+
+/** The workload of the headline, which the other suites vary. */
+export const STANDARD: Workload = { batch: 100, bytes: 256, callers: 16 };
+
+/** Consumes a tally's messages, and resolves when their acks are confirmed. */
+export type Drain = () => Promise<void>;
+
+/** One queue of one system. Whatever must be closed is passed to `defer`. */
+export interface Channel {
+  /** One call, which resolves when the system has confirmed it. */
+  send(range: Range): Promise<unknown>;
+  /** Connects a consumer, off the clock. */
+  consumer(tally: Tally): Promise<Drain>;
+  /** How many messages the system says are unacknowledged. */
+  left(): Promise<number>;
+}
+
+/** Creates a queue on a running server. */
+export type Open = (name: string, workload: Workload) => Promise<Channel>;
+
+export interface System {
+  name: string;
+  /** Whether a confirmed send has been synced to disk. */
+  syncs: boolean;
+  /** Its consumer is called while the queue is still being filled. */
+  isPush?: boolean;
+  /** Versions and settings, for the report. */
+  describe(): string;
+  /** Starts a private server on loopback. */
+  start(): Promise<Open>;
+}
