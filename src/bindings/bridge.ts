@@ -4,11 +4,11 @@ import { isRefusal, unwrap } from "../model/errors.ts";
 import { defaults, limits } from "../model/limits.ts";
 import { log } from "../model/log.ts";
 import type { Draft } from "../model/message.ts";
-import { addressOf, name, queueName } from "../model/names.ts";
+import { addressOf, name, type QueueAddress, queueName } from "../model/names.ts";
 import { pack } from "../model/pack.ts";
 import { validate } from "../model/validate.ts";
 import { encodeNative } from "./bodies.ts";
-import { matchesEvent } from "./events.ts";
+import { eventOf, matchesEvent } from "./events.ts";
 
 const MAX_RETRY_SECONDS = 3_600;
 
@@ -25,16 +25,14 @@ function toDraft(queue: string, { id, timestamp, body }: Message): Draft {
   };
 }
 
-async function store(env: Env, ns: string, id: string, queue: string, messages: Message[]): Promise<void> {
-  for (let from = 0; from < messages.length; from += MESSAGES_PER_SEND) {
-    const drafts = messages.slice(from, from + MESSAGES_PER_SEND).map((message) => toDraft(queue, message));
-    await unwrap(queueStub(env, { ns, id }).send(pack(drafts), true));
-  }
+async function store(env: Env, target: QueueAddress, drafts: Draft[]): Promise<void> {
+  for (let from = 0; from < drafts.length; from += MESSAGES_PER_SEND)
+    await unwrap(queueStub(env, target).send(pack(drafts.slice(from, from + MESSAGES_PER_SEND)), true));
 }
 
-async function storeByName(env: Env, queue: string, messages: Message[]): Promise<void> {
+async function storeByName(env: Env, queue: string, drafts: Draft[]): Promise<void> {
   const target = { ns: validate(name, env.SLUICE_BRIDGE_NS || defaults.namespace), name: validate(queueName, queue) };
-  const attempt = () => store(env, target.ns, addressOf(target).id, queue, messages);
+  const attempt = () => store(env, addressOf(target), drafts);
   await attempt().catch(async (error) => {
     if (!isRefusal(error, "no_queue")) throw error;
     await unwrap(registryStub(env).ensureQueue(target));
@@ -42,28 +40,49 @@ async function storeByName(env: Env, queue: string, messages: Message[]): Promis
   });
 }
 
+/** Where the subscriptions send each event. A batch that holds none does not wait for the Registry. */
+async function routesOf(env: Env, messages: readonly Message[]) {
+  const events = messages.flatMap((message) => {
+    const event = eventOf(message.body);
+    return event ? [{ message, event }] : [];
+  });
+  const subscriptions = events.length > 0 ? await registryStub(env).subscriptions() : [];
+  return subscriptions.map(({ ns, subscription }) => ({
+    target: { ns, id: subscription.destination.queue_id },
+    some: events.filter(({ event }) => matchesEvent(subscription, event)).map(({ message }) => message),
+  }));
+}
+
 /** The `queue()` handler: moves a native queue's messages into Sluice, and acks only what is stored. */
 export async function bridge({ queue, messages }: MessageBatch, env: Env): Promise<void> {
   const failed = new Set<Message>();
-  const fail = (some: readonly Message[]) => (error: unknown) => {
+  const fail = (some: readonly Message[], error: unknown) => {
     log("warn", "bridge_failed", { queue, messages: some.length, error: (error as Error).message });
     for (const message of some) failed.add(message);
   };
+  const move = async (some: Message[], save: (drafts: Draft[]) => Promise<void>) => {
+    const drafts = some.flatMap((message) => {
+      try {
+        return toDraft(queue, message);
+      } catch (error) {
+        // A body that cannot be stored fails alone.
+        fail([message], error);
+        return [];
+      }
+    });
+    if (drafts.length > 0) await save(drafts).catch((error) => fail(some, error));
+  };
 
   try {
-    const subscriptions = await registryStub(env).subscriptions();
-    const routes = subscriptions.map(({ ns, subscription }) => ({
-      ns,
-      id: subscription.destination.queue_id,
-      some: messages.filter(({ body }) => matchesEvent(subscription, body)),
-    }));
-    const rest = messages.filter((message) => !routes.some(({ some }) => some.includes(message)));
-    await pLimit(limits.connections).map(routes, ({ ns, id, some }) =>
-      store(env, ns, id, queue, some).catch(fail(some)),
+    const routes = await routesOf(env, messages);
+    await pLimit(limits.connections).map(routes, ({ target, some }) =>
+      move(some, (drafts) => store(env, target, drafts)),
     );
-    await storeByName(env, queue, rest).catch(fail(rest));
+    const routed = new Set(routes.flatMap(({ some }) => some));
+    const rest = messages.filter((message) => !routed.has(message));
+    await move(rest, (drafts) => storeByName(env, queue, drafts));
   } catch (error) {
-    fail(messages)(error);
+    fail(messages, error);
   }
 
   for (const message of messages) {

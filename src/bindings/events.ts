@@ -4,14 +4,18 @@ import { camelCase } from "../model/send-options.ts";
 
 const eventSchema = z.object({ type: z.string(), source: z.looseObject({ type: z.string() }) });
 
+type Event = z.output<typeof eventSchema>;
+
+/** A native message's body, if it is shaped like one of Cloudflare's events. */
+export const eventOf = (body: unknown): Event | undefined => eventSchema.safeParse(body).data;
+
 /**
- * Whether a native message is an event that a subscription asks for. An event's type is `cf.`, its source and its name,
+ * Whether a subscription asks for an event. An event's type is `cf.`, its source and its name,
  * as in `cf.r2.bucket.created`, and its source spells `worker_name` as `workerName`.
  */
-export function matchesEvent({ enabled, source, events }: Subscription, body: unknown): boolean {
-  const event = enabled ? eventSchema.safeParse(body).data : undefined;
+export function matchesEvent({ enabled, source, events }: Subscription, event: Event): boolean {
   return (
-    event !== undefined &&
+    enabled &&
     Object.entries(source).every(
       ([field, value]) => (event.source[camelCase(field)] ?? event.source[field]) === value,
     ) &&

@@ -29,7 +29,7 @@ const propsSchema = z.object({
       'of the service binding must name one "queue" or one "exchange"',
     ),
 });
-const messageSchema = publishRequest.extend({ content_type: optional(word(contentTypes)) });
+const messageSchema = publishRequest.omit({ body: true }).extend({ content_type: optional(word(contentTypes)) });
 const batchSchema = z.strictObject({
   messages: batchOf(messageSchema, 1),
   delay_seconds: optional(field.delaySeconds),
@@ -45,8 +45,13 @@ function toMetrics({ count, bytes, oldestSentAt }: Backlog): QueueMetrics {
   };
 }
 
-function draftOf(message: z.output<typeof messageSchema>, index?: number): Draft {
-  return toDraft(message, encodeBody(message.content_type ?? "json", message.body, index), index, Date.now());
+/** Bodies stay out of validation, which can quote only JSON. */
+function fieldsOf({ body: _, ...options }: SendOptions & { body: unknown }) {
+  return toWireFields(options);
+}
+
+function draftOf(body: unknown, fields: z.output<typeof messageSchema>, index?: number): Draft {
+  return toDraft(fields, encodeBody(fields.content_type ?? "json", body, index), index, Date.now());
 }
 
 /** As Cloudflare's binding does: a TypeError for a wrong argument, and otherwise the cause followed by its code. */
@@ -60,7 +65,7 @@ function toThrown(thrown: unknown): Error {
 /** What a service binding reaches in place of a queue binding. The binding's `props` say where messages go. */
 export class Producer extends WorkerEntrypoint<Env, ProducerProps> {
   send(body: unknown, options?: SendOptions): Promise<ProducerResult> {
-    return this.#store(false, () => [draftOf(validate(messageSchema, { ...toWireFields(options ?? {}), body }))]);
+    return this.#store(false, () => [draftOf(body, validate(messageSchema, toWireFields(options ?? {})))]);
   }
 
   sendBatch(
@@ -68,11 +73,10 @@ export class Producer extends WorkerEntrypoint<Env, ProducerProps> {
     options?: QueueSendBatchOptions,
   ): Promise<ProducerResult> {
     return this.#store(true, () => {
-      const batch = validate(batchSchema, {
-        ...toWireFields(options ?? {}),
-        messages: Array.from(messages, toWireFields),
-      });
-      return withBatchDelay(batch.messages.map(draftOf), batch.delay_seconds);
+      const all = Array.from(messages);
+      const batch = validate(batchSchema, { ...toWireFields(options ?? {}), messages: all.map(fieldsOf) });
+      const drafts = batch.messages.map((fields, index) => draftOf(all[index]?.body, fields, index));
+      return withBatchDelay(drafts, batch.delay_seconds);
     });
   }
 

@@ -2,7 +2,7 @@ import { type Env, isOn } from "../env.ts";
 import { HOUR, limits, MINUTE, SECOND } from "../model/limits.ts";
 import type { PushTarget } from "../model/push.ts";
 import type { PushConsumer } from "../model/queue-config.ts";
-import { quote } from "../model/text.ts";
+import { cut, quote } from "../model/text.ts";
 import { within } from "../model/within.ts";
 import { type CallResult, readReply } from "./protocol.ts";
 import { signatureHeaders } from "./signature.ts";
@@ -12,9 +12,14 @@ export const CALL_MS = 15 * MINUTE;
 const MAX_RETRY_AFTER_MS = 12 * HOUR;
 
 /** How the platform says that a call never reached a handler. The adapter catches what a handler throws. */
-const UNREACHED = /does not implement|does not support RPC|not found|couldn't find|no such|connection lost|overloaded/i;
+const UNREACHED = /does not implement|does not support RPC|not found|couldn't find|no such|overloaded|subrequest/i;
+const DISCONNECTED = /connection lost|disconnected/i;
 
 export const outage = (cause: string, detail?: string): CallResult => ({ failure: { cause, detail, isOutage: true } });
+
+const lostConnection = (cause: string, detail: string): CallResult => ({
+  failure: { cause, detail, isOutage: true, mayHaveArrived: true },
+});
 
 /** Gives one batch to a consumer. Never throws. */
 export async function callConsumer(env: Env, consumer: PushConsumer, payload: string): Promise<CallResult> {
@@ -38,6 +43,7 @@ async function callWorker(env: Env, bindingName: string, payload: string): Promi
     const { message } = error as Error;
     if (UNREACHED.test(message))
       return outage("The Worker cannot be reached, or is not wrapped in the consumer adapter", message);
+    if (DISCONNECTED.test(message)) return lostConnection("The Worker cannot be reached", message);
     return { failure: { cause: "The Worker crashed", detail: message } };
   }
 }
@@ -58,7 +64,7 @@ async function callWebhook(
     };
     response = await fetch(webhook.url, { method: "POST", headers, body, redirect: "manual", signal });
   } catch (error) {
-    return outage("The webhook cannot be reached", (error as Error).message);
+    return lostConnection("The webhook cannot be reached", (error as Error).message);
   }
 
   const { status, headers } = response;
@@ -67,7 +73,8 @@ async function callWebhook(
     return text === undefined ? { failure: { cause: "The reply was cut short or is over 2 MB" } } : readReply(text);
   const isOutage = status === 429 || status === 503 || isUnreachedOrigin(status);
   const retryAfterMs = isOutage ? parseRetryAfter(headers.get("retry-after"), Date.now()) : undefined;
-  return { failure: { cause: `The webhook answered ${status}`, detail: text?.trim(), isOutage, retryAfterMs } };
+  const cause = `The webhook answered ${status}${headers.has("location") ? ", and redirects are not followed" : ""}`;
+  return { failure: { cause, detail: cut(text?.trim() ?? "", limits.errorBytes), isOutage, retryAfterMs } };
 }
 
 /** On Cloudflare a failure to connect is not an exception, but one of these statuses. */

@@ -2,12 +2,13 @@ import { SECOND } from "../model/limits.ts";
 import type { PushHealth } from "../model/status.ts";
 import { type CallResult, describe } from "./protocol.ts";
 
-/** This many failures in a row look like an outage rather than a bad message: calls then go one at a time, ever slower. */
+/** This many failures in a row look like an outage rather than a bad message: the queue then probes, ever slower. */
 const OUTAGE_FAILURES = 3;
 const MAX_PAUSE_MS = 30 * SECOND;
 
-export function concurrencyOf({ failures }: PushHealth, wanted: number): number {
-  return failures >= OUTAGE_FAILURES ? 1 : wanted;
+/** A probe is one call with one message, so that it risks one attempt at most. */
+export function isProbing({ failures }: PushHealth): boolean {
+  return failures >= OUTAGE_FAILURES;
 }
 
 interface Call {
@@ -28,7 +29,7 @@ export function afterCall(
   if (hasAcks) return { ...health, failures: 0, lastError };
 
   // Calls that were out together report the same outage.
-  const isEcho = health.failures >= OUTAGE_FAILURES && failuresAtStart < health.failures;
+  const isEcho = isProbing(health) && failuresAtStart < health.failures;
   const failures = Math.max(health.failures + (isEcho ? 0 : 1), failure.isOutage ? OUTAGE_FAILURES : 0);
   const steps = failures - OUTAGE_FAILURES;
   // A failure that spends attempts may be a few bad messages, which good ones should not wait long behind.

@@ -12,7 +12,7 @@ const replySchema = z.object({
   acks: optional(z.array(z.object({ id: z.string() }))),
   retries: optional(
     z.array(
-      z.object({
+      z.strictObject({
         id: z.string(),
         delay_seconds: optional(field.delaySeconds),
         error: optional(z.string()),
@@ -30,6 +30,8 @@ export interface Failure {
   detail?: string;
   /** The consumer never got the batch, or asked for a rest, so no attempt is spent. */
   isOutage?: boolean;
+  /** An outage in which the connection was lost, perhaps after the consumer got the batch. */
+  mayHaveArrived?: boolean;
   retryAfterMs?: number;
 }
 
@@ -49,6 +51,8 @@ export function toPayload({ ns, name }: QueueConfig, deliveries: Delivery[], bac
   } satisfies PushBatch);
 }
 
+const unreadable = (detail: string): CallResult => ({ failure: { cause: "The reply could not be read", detail } });
+
 /** Reads a successful call's reply. One that tries to decide and cannot be read is a failure, not an ack. */
 export function readReply(text: string): CallResult {
   if (!/^\s*\{/.test(text) || !/"(?:acks|retries|failure)"/.test(text)) return {};
@@ -56,8 +60,19 @@ export function readReply(text: string): CallResult {
     const { failure, ...decisions } = validate(replySchema, JSON.parse(text));
     return { decisions, failure: failure == null ? undefined : { cause: "The handler threw", detail: failure } };
   } catch (error) {
-    return { failure: { cause: "The reply could not be read", detail: (error as Error).message } };
+    return unreadable((error as Error).message);
   }
+}
+
+/** Passing over a retry that names no message of the batch would ack the message that was meant. */
+export function checkRetries(result: CallResult, deliveries: Pick<Delivery, "id">[]): CallResult {
+  const retries = result.decisions?.retries;
+  if (!retries?.length) return result;
+  const ids = new Set(deliveries.map(({ id }) => id));
+  const stray = retries.findIndex(({ id }) => !ids.has(id));
+  return stray < 0
+    ? result
+    : { ...result, ...unreadable(`retries[${stray}].id is not the id of a message in the batch`) };
 }
 
 export function describe({ cause, detail }: Failure): string {
@@ -83,8 +98,10 @@ export function toSettlement(deliveries: Pick<Delivery, "id" | "leaseId">[], { d
         error: text,
         deadLetter: retry.dead_letter ?? undefined,
       });
+    } else if (failure?.isOutage) {
+      retries.push({ leaseId, countAttempt: false, solo: failure.mayHaveArrived });
     } else {
-      retries.push(failure?.isOutage ? { leaseId, countAttempt: false } : { leaseId, error, solo: true });
+      retries.push({ leaseId, error, solo: true });
     }
   }
   return { acks, retries };

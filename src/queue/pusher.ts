@@ -4,8 +4,9 @@ import { log } from "../model/log.ts";
 import type { Delivery } from "../model/message.ts";
 import { isPushed, type PushConsumer, type QueueConfig } from "../model/queue-config.ts";
 import { Carrier } from "../push/carrier.ts";
-import { afterCall, concurrencyOf } from "../push/health.ts";
-import { type CallResult, toPayload, toSettlement } from "../push/protocol.ts";
+import { afterCall, isProbing } from "../push/health.ts";
+import { type CallResult, checkRetries, toPayload, toSettlement } from "../push/protocol.ts";
+import { STEP_ASIDE_MS, Suspects } from "../push/suspects.ts";
 import type { Committer, Later } from "../storage/committer.ts";
 import { deliverableAt, lease } from "./engine/deliver.ts";
 import type { Engine } from "./engine/engine.ts";
@@ -42,6 +43,7 @@ export class Pusher {
   readonly #committer: Committer<Engine>;
   readonly #carrier: Carrier;
   readonly #calls = new Set<Call>();
+  readonly #suspects = new Suspects();
   #window = FIRST_WINDOW;
 
   constructor(env: Env, committer: Committer<Engine>) {
@@ -63,20 +65,17 @@ export class Pusher {
     const open = [...this.#calls];
     for (const call of open) if (call.renewAt <= now) renew(q, call, now, later);
     const alarm = isPushed(consumer) && !q.options.isHeld ? this.#dispatch(q, consumer, open, now, later) : NEVER;
-    return {
-      alarm,
-      timer: Math.min(
-        alarm,
-        ...open.map((call) => (call.renewAt > now ? call.renewAt : renewalAfter(now, call.leaseMs))),
-      ),
-    };
+    const renewals = open.map((call) => (call.renewAt > now ? call.renewAt : renewalAfter(now, call.leaseMs)));
+    // A timer is no new event, so it cannot help a queue that has spent its allowance of calls.
+    return { alarm, timer: Math.min(this.#carrier.canCall(0) ? alarm : NEVER, ...renewals) };
   }
 
   /** Adds calls to `open` while there is a batch and a place for it. Returns when to look again. */
   #dispatch(q: Engine, consumer: PushConsumer, open: Call[], now: number, later: Later): number {
     const { settings } = consumer;
     const health = q.ledger.book.push;
-    const places = concurrencyOf(health, settings.maxConcurrency ?? this.#window);
+    const places = isProbing(health) ? 1 : (settings.maxConcurrency ?? this.#window);
+    const max = isProbing(health) ? 1 : settings.batchSize;
     const leaseMs = Math.max(settings.leaseMs, MIN_LEASE_MS);
     let bytes = open.reduce((sum, call) => sum + call.bytes, 0);
 
@@ -87,7 +86,7 @@ export class Pusher {
       if (open.length >= places || bytes >= limits.bufferedBytes) return NEVER;
       // The alarm is a new event, which brings a new allowance of calls.
       if (!this.#carrier.canCall(started)) return now;
-      const deliveries = lease(q, { max: settings.batchSize, leaseMs, isPush: true }, now);
+      const deliveries = lease(q, { max, leaseMs, isPush: true }, now);
       if (deliveries.length === 0) return now;
 
       const payload = toPayload(q.config, deliveries, backlogOf(q));
@@ -109,7 +108,8 @@ export class Pusher {
   async #make(call: Call, payload: string): Promise<void> {
     const { ns, name } = call.config;
     this.#calls.add(call);
-    const result = await this.#carrier.call(call.config.incarnation, call.consumer, payload);
+    const reply = await this.#carrier.call(call.config.incarnation, call.consumer, payload);
+    const result = this.#suspects.judge(checkRetries(reply, call.deliveries), call.deliveries, call.failures === 0);
     if (result.failure) {
       log("warn", "delivery_failed", {
         ns,
@@ -154,11 +154,13 @@ function batchReadyAt(q: Engine, { settings }: PushConsumer, now: number): numbe
 function conclude(q: Engine, call: Call, result: CallResult, now: number): void {
   if (q.config.incarnation !== call.config.incarnation) return;
   const settlement = toSettlement(call.deliveries, result);
-  settle(q, settlement, now);
   const health = afterCall(
     q.ledger.book.push,
     { result, hasAcks: settlement.acks.length > 0, failuresAtStart: call.failures },
     now,
   );
+  if (result.failure?.mayHaveArrived && call.deliveries.length === 1)
+    for (const retry of settlement.retries) retry.delayMs = health.resumeAt - now + STEP_ASIDE_MS;
+  settle(q, settlement, now);
   if (health !== q.ledger.book.push) q.ledger.edit().push = health;
 }
