@@ -71,6 +71,11 @@ export class Courier<Load> {
     return route.through >= number;
   }
 
+  /** Call when the object is deleted. What its targets confirmed says nothing about one made again in its place. */
+  reset(): void {
+    this.#routes.clear();
+  }
+
   #route(target: string): Route {
     let route = this.#routes.get(target);
     if (!route) {
@@ -96,6 +101,7 @@ export class Courier<Load> {
 
   /** Returns whether to go on. */
   async #step(target: string, route: Route): Promise<boolean> {
+    if (this.#routes.get(target) !== route) return false;
     route.hasNews = false;
     const load = await this.#outbox.advance(target, route.through);
     if (load === undefined) return route.hasNews;
