@@ -41,7 +41,13 @@ type Retry = Omit<NonNullable<PushReply["retries"]>[number], "id">;
 /** A delay out of range would make the whole reply unreadable, and undo the acks beside it. */
 const wholeSeconds = (seconds: number) => Math.min(Math.max(Math.trunc(seconds) || 0, 0), limits.delayMs / SECOND);
 
-export const errorText = (error: unknown) => String(error).slice(0, limits.errorBytes);
+export function errorText(error: unknown): string {
+  try {
+    return String(error).slice(0, limits.errorBytes);
+  } catch {
+    return "a value that has no text";
+  }
+}
 
 function amend(retry: Retry | undefined, options: PushRetryOptions | undefined): Retry {
   const amended = { ...retry };

@@ -46,7 +46,10 @@ export default withSluice({
   queue: handle,
   async fetch(request, env) {
     const [binding, method, ...args] = parse(await request.text());
-    const result = await env[binding][method](...args);
-    return new Response(stringify(structuredClone(result)));
+    try {
+      return new Response(stringify(structuredClone(await env[binding][method](...args))));
+    } catch (error) {
+      return new Response(stringify({ thrown: String(error) }));
+    }
   },
 });

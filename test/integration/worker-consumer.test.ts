@@ -149,9 +149,7 @@ test.each([
 ])("a consumer bound as %s spends no attempt, says why, and can be mended", async (script_name, cause) => {
   const { queue, batches } = await app.consumed({ consumer: { script_name }, max_retries: 0 });
   await queue.send(1);
-  await expect
-    .poll(async () => String((await queue.state()).lastDeliveryError), PATIENCE)
-    .toMatch(cause);
+  await expect.poll(async () => String((await queue.state()).lastDeliveryError), PATIENCE).toMatch(cause);
   await queue.setConsumer({ type: "worker", script_name: "APP", settings: { max_wait_time_ms: 0 } });
   await countsReach(queue, { acknowledged: 1 });
   expect(batches[0].messages[0].attempts).toBe(1);

@@ -1,0 +1,48 @@
+import { WorkerEntrypoint } from "cloudflare:workers";
+import type { Producer } from "../../../src/bindings/producer.ts";
+import { type PushedBatch, withSluice } from "../../../src/client/adapter.ts";
+import { serializing } from "../../../src/client/serializing.ts";
+
+// Never run: types.test.ts compiles it against Cloudflare's own types.
+
+type Order = { id: number };
+interface Env {
+  ORDERS: Queue<Order>;
+  SECRET: string;
+}
+
+declare const producer: Producer;
+declare const binding: Service<Producer>;
+declare const batch: PushedBatch<Order>;
+
+export const queues: Queue<Order>[] = [producer, binding, serializing(binding)];
+export const nativeBatch: MessageBatch<Order> = batch;
+
+const handler = {
+  async fetch(request, env, ctx) {
+    ctx.waitUntil(serializing(env.ORDERS).send({ id: 1 }));
+    return new Response(request.cf?.colo);
+  },
+  async queue(batch, env) {
+    for (const { body } of batch.messages) await env.ORDERS.send(body);
+  },
+  async scheduled() {},
+} satisfies ExportedHandler<Env, Order>;
+const declared: ExportedHandler<Env, Order> = handler;
+
+export const wrapped: ExportedHandler<Env, Order>[] = [
+  withSluice(handler),
+  withSluice(declared),
+  withSluice(handler, { webhook: { secret: (env: Env) => env.SECRET } }),
+  withSluice({ async queue(_batch: MessageBatch<Order>, _env: Env, _ctx: ExecutionContext) {} }),
+];
+
+export const inline = withSluice({ queue: (batch) => batch.messages[0]?.retry({ deadLetter: true }) });
+
+class Consumer extends WorkerEntrypoint<Env> {
+  override async queue(_batch: MessageBatch<Order>) {}
+}
+export const entrypoint: typeof Consumer = withSluice(Consumer, { webhook: { secret: (env: Env) => env.SECRET } });
+
+// @ts-expect-error A handler needs a queue method.
+withSluice({ queue: 1 });
