@@ -5,6 +5,8 @@ import { Documents, type Sql } from "./sql.ts";
 
 const IDEMPOTENCY_MS = 5 * MINUTE;
 const SWEEP_SLICE = 500;
+/** This many new keys bring a sweep forward, unless the last one had to leave more than that. */
+const SWEEP_AFTER_KEYS = 5_000;
 
 /**
  * Values that expire: dedup ids, and the results of idempotent requests.
@@ -14,7 +16,8 @@ export class Keys {
   readonly #sql: Sql;
   readonly #documents: Documents;
   #sweepAt: number | null;
-  #sweep = { after: "", latest: 0 };
+  #sweep = { after: "", latest: 0, kept: 0 };
+  #keysUntilSweep = SWEEP_AFTER_KEYS;
 
   constructor(sql: Sql) {
     this.#sql = sql;
@@ -38,6 +41,8 @@ export class Keys {
     if (rowsWritten === 0) return this.#get(key, now);
     this.#sweep.latest = Math.max(this.#sweep.latest, expiresAt);
     if (this.#sweepAt === null) this.#planSweep(expiresAt);
+    // One key that lasts for days must not make the sweep wait while short-lived ones fill the database.
+    if (--this.#keysUntilSweep === 0) this.#planSweep(now);
     return undefined;
   }
 
@@ -60,23 +65,26 @@ export class Keys {
   sweep(now: number): void {
     if (now < this.sweepAt) return;
     const { after } = this.#sweep;
-    const { last, latest } = this.#sql
-      .exec<{ last: string | null; latest: number }>(
-        "SELECT max(key) AS last, max(expires_at) AS latest FROM (SELECT key, expires_at FROM keys WHERE key > ? ORDER BY key LIMIT ?)",
+    const { last, latest, kept } = this.#sql
+      .exec<{ last: string | null; latest: number; kept: number }>(
+        `SELECT max(key) AS last, max(expires_at) AS latest, sum(expires_at > ?) AS kept
+         FROM (SELECT key, expires_at FROM keys WHERE key > ? ORDER BY key LIMIT ?)`,
+        now,
         after,
         SWEEP_SLICE,
       )
       .one();
     if (last !== null) {
       this.#sql.exec("DELETE FROM keys WHERE key > ? AND key <= ? AND expires_at <= ?", after, last, now);
-      this.#sweep = { after: last, latest: Math.max(latest, this.#sweep.latest) };
+      this.#sweep = { after: last, latest: Math.max(latest, this.#sweep.latest), kept: this.#sweep.kept + kept };
       return;
     }
     // Waiting for half of the longest life reads each key only a few times, however long the window is.
     const longest = this.#sweep.latest - now;
     const isEmpty = this.#sql.exec("SELECT 1 FROM keys LIMIT 1").toArray().length === 0;
     this.#planSweep(isEmpty ? null : now + Math.max(IDEMPOTENCY_MS, Math.ceil(longest / 2)));
-    this.#sweep = { after: "", latest: 0 };
+    this.#keysUntilSweep = Math.max(SWEEP_AFTER_KEYS, this.#sweep.kept);
+    this.#sweep = { after: "", latest: 0, kept: 0 };
   }
 
   #get(key: string, now: number): string | undefined {

@@ -45,7 +45,9 @@ export function listMessages(states: readonly State[], request: PageRequest): St
     reply ??= new Reply(q);
     if (loaded?.run !== run) loaded = { run, contents: q.runs.contents(run) };
     const content = loaded.contents[seq - run.seq] as Content;
-    return reply.admit(content) ? toMessage(run, seq - run.seq, content) : undefined;
+    if (!reply.admit(content)) return undefined;
+    // A body is a slice of its whole run's text, and would keep that in memory: one run for each match, at worst.
+    return toMessage(run, seq - run.seq, request.filter ? structuredClone(content) : content);
   });
 }
 

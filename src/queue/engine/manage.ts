@@ -6,7 +6,7 @@ import type { Steps } from "./browse.ts";
 import type { Engine } from "./engine.ts";
 import { remove, requeue, sendOut } from "./moves.ts";
 import { isSettled, type Run } from "./run.ts";
-import { scan } from "./scan.ts";
+import { scan, scanByArrival } from "./scan.ts";
 import { select } from "./select.ts";
 
 /** Purging the scheduled list spares waiting retries and named schedules. */
@@ -29,6 +29,8 @@ export function requeueMessage(q: Engine, id: string, list: ListName, priority: 
 }
 
 function purgeStates(q: Engine, states: readonly State[]): number {
+  // Or a run sent in this commit would be stored in the new list.
+  q.runs.flush();
   const count = q.ledger.countOf(states);
   for (const state of states) q.ledger.purge(state);
   q.wake();
@@ -44,19 +46,20 @@ export function purgeQueue(q: Engine, now: number): void {
 interface Bulk {
   states: readonly State[];
   filter?: Filter;
+  walk?: typeof scan;
   accepts?: (run: Run) => boolean;
   apply(q: Engine, run: Run, now: number): void;
 }
 
 /** Acts on what matches, a slice per commit. What enters the list meanwhile is spared, so the work ends. */
-function* actOnAll({ states, filter, accepts, apply }: Bulk): Steps<number> {
+function* actOnAll({ states, filter, walk = scan, accepts, apply }: Bulk): Steps<number> {
   let step = yield;
   const { next: firstNew, stamp: firstNewStamp } = step.q.ledger.book;
   const isOld = (run: Run) => run.position < (isSettled(run.state) ? firstNewStamp : firstNew);
   let total = 0;
   for (let after: Place | undefined; ; step = yield) {
     const { q, now } = step;
-    const { matches, next } = scan(q, { states, filter, after });
+    const { matches, next } = walk(q, { states, filter, after });
     const chosen = matches.filter(({ run }) => isOld(run) && (accepts?.(run) ?? true));
     // One run at a time, because `select` goes by sequence and the list may not.
     for (const some of Map.groupBy(chosen, ({ run }) => run).values()) {
@@ -77,13 +80,14 @@ export function requeueList(list: ListName, filter: Filter | undefined): Steps<n
 }
 
 /**
- * Sends the messages in a dead-letter queue back where they came from.
+ * Sends the messages in a dead-letter queue back where they came from, in the order in which they came, so that groups keep theirs.
  * @param origins the only queues that may get any, if the caller's rights are limited
  */
 export function redrive(filter: Filter | undefined, origins: string[] | undefined): Steps<number> {
   return actOnAll({
     states: redrivable,
     filter,
+    walk: scanByArrival,
     accepts: ({ traits: { origin } }) => origin !== undefined && (origins?.includes(origin.queue) ?? true),
     apply: (q, run, now) => sendOut(q, run, { ...run.notes, target: run.traits.origin?.queue as string }, now),
   });

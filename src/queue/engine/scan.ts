@@ -47,6 +47,21 @@ export function scan(q: Engine, { states, filter = {}, after = START }: Scan): S
   return { matches };
 }
 
+/** Like `scan`, but by sequence number, which no order of delivery and no change of state affects. */
+export function scanByArrival(q: Engine, { states, filter = {}, after: [, from] = START }: Scan): Scanned {
+  const bySeq = (matches: Match[]) => matches.filter(({ seq }) => seq >= from).sort((a, b) => a.seq - b.seq);
+  if (filter.ids) return { matches: bySeq(lookUp(q, states, filter.ids, filter, START)) };
+  const { runs, next } = q.runs.bySeq(from, SLICE_RUNS);
+  const matches: Match[] = [];
+  const slice = new Slice();
+  for (const run of runs.filter(({ state }) => states.includes(state))) {
+    if (slice.isSpent) return { matches: bySeq(matches), next: [0, run.seq] };
+    slice.spend(run);
+    matches.push(...matchesIn(q, run, filter, START));
+  }
+  return { matches: bySeq(matches), next: next === undefined ? undefined : [0, next] };
+}
+
 function lookUp(q: Engine, states: readonly State[], ids: string[], filter: Filter, after: Place): Match[] {
   const wanted = new Map<number, { run: Run; seqs: Set<number> }>();
   for (const id of ids.map(parseId)) {
