@@ -20,15 +20,17 @@ export interface ServerOptions {
   data?: string;
   port?: number;
   args?: string[];
+  /** The command's script, for running a copy of the package. */
+  cli?: string;
   env?: Record<string, string | undefined>;
 }
 
 /** Runs what `npm start` runs, on loopback. */
-export async function startServer({ data, port = 0, args = [], env = {} }: ServerOptions = {}) {
+export async function startServer({ data, port = 0, args = [], env = {}, cli = CLI }: ServerOptions = {}) {
   const scratch = data ? undefined : scratchFolder();
   const folder = (data ?? scratch?.folder) as string;
   // In a process group of its own, so that one signal can reach Node and workerd alike.
-  const child = spawn(process.execPath, [CLI, "serve", "--port", String(port), "--data", folder, ...args], {
+  const child = spawn(process.execPath, [cli, "serve", "--port", String(port), "--data", folder, ...args], {
     env: { ...process.env, ...quietTools, SLUICE_ADMIN_TOKEN: TOKEN, ...env },
     detached: true,
   });
@@ -42,7 +44,10 @@ export async function startServer({ data, port = 0, args = [], env = {} }: Serve
     };
     child.stdout.on("data", onData);
     child.stderr.on("data", onData);
-    void exited.then(() => reject(new Error(`The server stopped:\n${output}`)));
+    child.once("close", (code) => reject(new Error(`The server stopped with status ${code}:\n${output}`)));
+  }).catch((error) => {
+    scratch?.remove();
+    throw error;
   });
 
   const signal = async (name: NodeJS.Signals) => {
@@ -61,6 +66,8 @@ export async function startServer({ data, port = 0, args = [], env = {} }: Serve
     pid: child.pid as number,
     sluice: new Sluice({ url, token: TOKEN }),
     output: () => output,
+    /** Resolves to the exit code and signal of the Node process. */
+    exited,
     /** `kill -9` of the whole server. */
     kill: () => signal("SIGKILL"),
     async stop() {

@@ -28,3 +28,6 @@ export async function writeSecret(path: string, text: string): Promise<void> {
   await writeFile(draft, text, { mode: 0o600, flush: true });
   await rename(draft, path);
 }
+
+export const showToken = ({ token, isFromEnvironment }: AdminToken) =>
+  `Admin token: ${isFromEnvironment ? "the value of SLUICE_ADMIN_TOKEN" : token}`;

@@ -1,0 +1,82 @@
+import { join } from "node:path";
+import { Miniflare } from "miniflare";
+import { expect, onTestFinished, test } from "vitest";
+import { commandWithWorker, listener, patiently, run, scratch, serve, workerdOf } from "./helpers.ts";
+
+async function otherWorker(script, options) {
+  const worker = new Miniflare({ modules: true, script, compatibilityDate: "2026-04-26", cf: false, ...options });
+  onTestFinished(() => worker.dispose());
+  await worker.ready;
+  return async () => (await worker.dispatchFetch("http://localhost/")).text();
+}
+
+const commandLineOf = async (server) => (await run("ps", ["-ww", "-o", "args=", "-p", `${workerdOf(server)}`])).stdout;
+
+test.for([
+  [undefined, "refused", []],
+  ["true", "reached", ["hello"]],
+])("with SLUICE_ALLOW_PRIVATE_WEBHOOKS=%s, a name for a private address is %s", async ([allow, outcome, bodies]) => {
+  const hook = await listener();
+  // Sluice itself would refuse this name by its spelling, so a bare Worker asks for it.
+  const cli = commandWithWorker(`
+    const sent = fetch("http://localhost:${hook.port}", { method: "POST", body: "hello" });
+    return new Response(await sent.then(() => "reached", () => "refused"));`);
+  const server = await serve({ cli, env: { SLUICE_ALLOW_PRIVATE_WEBHOOKS: allow } });
+  expect(await (await fetch(server.url)).text()).toBe(outcome);
+  expect(hook.bodies).toEqual(bodies);
+});
+
+test("Miniflare's own routes, helper port and debug port are closed", async () => {
+  const server = await serve();
+  for (const path of ["explorer/api", "platform-proxy", "handler/scheduled", "mf/scheduled"]) {
+    const response = await fetch(`${server.url}/cdn-cgi/${path}`);
+    expect([response.status, await response.text()]).toEqual([404, expect.stringContaining("No route")]);
+  }
+  const commandLine = await commandLineOf(server);
+  expect(commandLine).toContain("--socket-addr=entry=127.0.0.1:0");
+  expect(commandLine).not.toMatch(/--debug-port|--inspector/);
+  const helper = /--external-addr=loopback=(\S+)/.exec(commandLine)[1];
+  await expect(fetch(`http://${helper}/core/public-url`)).rejects.toThrow("fetch failed");
+});
+
+test("workerd's own RPC cannot hand the server a queue batch in place of a token", async () => {
+  const server = await serve();
+  const call = await otherWorker(
+    `export default {
+      async fetch(request, { SLUICE }) {
+        const message = { id: "1", timestamp: new Date(), attempts: 1, body: "no token" };
+        return Response.json(await SLUICE.queue("smuggled", [message]));
+      },
+    }`,
+    {
+      compatibilityFlags: ["service_binding_extra_handlers"],
+      serviceBindings: { SLUICE: { external: { address: `127.0.0.1:${server.port}`, http: {} } } },
+    },
+  );
+  expect(JSON.parse(await call()).outcome).toBe("exception");
+  expect(await server.sluice.queues()).toEqual([]);
+});
+
+test("with --bind, a Worker in the dev registry sends through Producer and consumes by push", async () => {
+  const registry = join(scratch(), "registry");
+  const server = await serve({ args: ["--bind", "APP=app"], env: { WRANGLER_REGISTRY_PATH: registry } });
+  const queue = server.sluice.queue("orders");
+  await queue.create();
+  const send = await otherWorker(
+    `import { withSluice } from "./dist/consumer.js";
+    export default withSluice({
+      fetch: async (request, env) => Response.json(await env.ORDERS.send("an order")),
+      queue() {},
+    });`,
+    {
+      name: "app",
+      scriptPath: "app.js",
+      modulesRules: [{ type: "ESModule", include: ["**/*.js"] }],
+      unsafeDevRegistryPath: registry,
+      serviceBindings: { ORDERS: { name: "sluice", entrypoint: "Producer", props: { queue: "orders" } } },
+    },
+  );
+  await expect.poll(send, patiently).toContain('"ids"');
+  await queue.setConsumer({ type: "worker", script_name: "APP", settings: { batch_size: 1 } });
+  await expect.poll(async () => (await queue.list("acknowledged")).total, patiently).toBe(1);
+});
