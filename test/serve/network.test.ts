@@ -1,9 +1,12 @@
 import { join } from "node:path";
+import { build } from "esbuild";
 import { Miniflare } from "miniflare";
 import { expect, onTestFinished, test } from "vitest";
 import { commandWithWorker, listener, patiently, run, scratch, serve, workerdOf } from "./helpers.ts";
 
-async function otherWorker(script, options) {
+async function otherWorker(source, options) {
+  const bundle = { stdin: { contents: source, resolveDir: "." }, bundle: true, format: "esm", write: false } as const;
+  const script = (await build(bundle)).outputFiles[0].text;
   const worker = new Miniflare({ modules: true, script, compatibilityDate: "2026-04-26", cf: false, ...options });
   onTestFinished(() => worker.dispose());
   await worker.ready;
@@ -45,16 +48,16 @@ test("workerd's own RPC cannot hand the server a queue batch in place of a token
     `export default {
       async fetch(request, { SLUICE }) {
         const message = { id: "1", timestamp: new Date(), attempts: 1, body: "no token" };
-        return Response.json(await SLUICE.queue("smuggled", [message]));
+        return new Response(await SLUICE.queue({ queue: "smuggled", messages: [message] }).catch(String));
       },
     }`,
     {
-      compatibilityFlags: ["service_binding_extra_handlers"],
       serviceBindings: { SLUICE: { external: { address: `127.0.0.1:${server.port}`, http: {} } } },
     },
   );
-  expect(JSON.parse(await call()).outcome).toBe("exception");
+  const answer = await call();
   expect(await server.sluice.queues()).toEqual([]);
+  expect(answer).toContain('does not implement the method "queue"');
 });
 
 test("with --bind, a Worker in the dev registry sends through Producer and consumes by push", async () => {
@@ -63,15 +66,13 @@ test("with --bind, a Worker in the dev registry sends through Producer and consu
   const queue = server.sluice.queue("orders");
   await queue.create();
   const send = await otherWorker(
-    `import { withSluice } from "./dist/consumer.js";
+    `import { withSluice } from "sluice-mq/consumer";
     export default withSluice({
       fetch: async (request, env) => Response.json(await env.ORDERS.send("an order")),
       queue() {},
     });`,
     {
       name: "app",
-      scriptPath: "app.js",
-      modulesRules: [{ type: "ESModule", include: ["**/*.js"] }],
       unsafeDevRegistryPath: registry,
       serviceBindings: { ORDERS: { name: "sluice", entrypoint: "Producer", props: { queue: "orders" } } },
     },
