@@ -1,0 +1,130 @@
+import type { Queue, StoredMessage } from "../../client/index.ts";
+import { duration, plural, reasons } from "../format.ts";
+import { listLabels } from "../queue-page/view.ts";
+import { go, linkWith } from "../state/address.ts";
+import { useLoad } from "../state/loading.ts";
+import { can } from "../state/session.ts";
+import { Button } from "../ui/button.tsx";
+import { ask } from "../ui/confirm.tsx";
+import { CopyButton } from "../ui/copy.tsx";
+import { Dialog } from "../ui/dialog.tsx";
+import { Await, Badge, Facts, Time } from "../ui/parts.tsx";
+import { canRedrive, isSettled, nouns } from "./actions.tsx";
+import { Body } from "./body.tsx";
+import { timeLabels, timeOf } from "./table.tsx";
+
+const close = () => go(linkWith({ message: undefined }), "replaceState");
+
+function Actions({ queue, message }: { queue: Queue; message: StoredMessage }) {
+  const { id, state: list, metadata } = message;
+  const action = (verb: string, effect: string, run: () => Promise<string>) => {
+    const isDangerous = verb === "Delete";
+    const question = {
+      title: `${verb} this ${nouns[list]}?`,
+      describe: () => effect,
+      submit: () => `${verb} 1 message`,
+      isDangerous,
+      async run() {
+        const outcome = await run();
+        close();
+        return outcome;
+      },
+    };
+    return (
+      <Button
+        kind={isDangerous ? "danger" : undefined}
+        icon={isDangerous ? "trash" : "replay"}
+        onClick={() => ask(question)}
+      >
+        {verb}
+      </Button>
+    );
+  };
+  return (
+    <footer>
+      {canRedrive(message) &&
+        action(
+          "Redrive",
+          `It goes back to ${metadata.origin_queue}.`,
+          async () => `Redrove ${plural(await queue.redrive({ ids: [id] }), "message")}`,
+        )}
+      {isSettled(list) &&
+        action("Requeue", "It goes to the back of the line and is delivered again.", () =>
+          queue.requeueMessage(list, id).then(() => "Requeued 1 message"),
+        )}
+      {action("Delete", "This cannot be undone.", () => queue.cancel(id, list).then(() => "Deleted 1 message"))}
+    </footer>
+  );
+}
+
+function Pairs({ title, pairs }: { title: string; pairs: Record<string, string> }) {
+  const entries = Object.entries(pairs);
+  if (entries.length === 0) return null;
+  return (
+    <section aria-label={title}>
+      <h3>{title}</h3>
+      <Facts facts={entries.map(([name, value]) => [name, <code key={name}>{value}</code>])} />
+    </section>
+  );
+}
+
+function Contents({ message }: { message: StoredMessage }) {
+  const { state, contentType, deadLetterReason, lastError, scheduledCron } = message;
+  const { last_error, dead_letter_reason, ...metadata } = message.metadata;
+  return (
+    <div class="contents">
+      <Facts
+        facts={[
+          [
+            "Id",
+            <>
+              <code>{message.id}</code> <CopyButton text={message.id} label="Copy the id" />
+            </>,
+          ],
+          ["List", listLabels[state]],
+          ["Reason", deadLetterReason && <Badge tone="bad">{reasons[deadLetterReason]}</Badge>],
+          ["Attempts", `${message.deliveries} of ${message.retryThreshold}`],
+          ["Sent", <Time key="sent" at={message.createdAt} isFull />],
+          [timeLabels[state], state !== "pending" && <Time at={timeOf(message)} isFull />],
+          ["Group", message.group],
+          ["Priority", message.priority],
+          ["Time to live", message.ttl > 0 && duration(message.ttl)],
+          ["Schedule", message.scheduleName],
+          ["Cron", scheduledCron && `${scheduledCron} (${message.scheduledTimezone ?? "UTC"})`],
+        ]}
+      />
+      {lastError && (
+        <section aria-label="Last error">
+          <h3>Last error</h3>
+          <pre class="code bad">{lastError}</pre>
+        </section>
+      )}
+      <section aria-label="Body">
+        <h3>
+          Body{" "}
+          <small>{contentType === "bytes" || contentType === "v8" ? `${contentType}, as base64` : contentType}</small>
+          <CopyButton text={String(message.body)} label="Copy the body" />
+        </h3>
+        <Body message={message} />
+      </section>
+      <Pairs title="Headers" pairs={message.headers} />
+      <Pairs title="Metadata" pairs={metadata} />
+    </div>
+  );
+}
+
+export function MessageDetail({ queue, id }: { queue: Queue; id: string }) {
+  const loaded = useLoad(async () => queue.message(id, { raw: true }), id);
+  return (
+    <Dialog title="Message" kind="drawer" onClose={close}>
+      <Await loaded={loaded}>
+        {(message) => (
+          <>
+            <Contents message={message} />
+            {can("manage") && <Actions queue={queue} message={message} />}
+          </>
+        )}
+      </Await>
+    </Dialog>
+  );
+}

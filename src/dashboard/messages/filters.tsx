@@ -1,0 +1,79 @@
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { DeadLetterReason, Filter } from "../../client/index.ts";
+import { MINUTE } from "../../model/limits.ts";
+import { dateTime, plural, reasons } from "../format.ts";
+import { address, go, link, type Query } from "../state/address.ts";
+import { Input, onSubmit, Select, type Values } from "../ui/fields.tsx";
+import { Icon } from "../ui/icon.tsx";
+import { Search } from "../ui/search.tsx";
+
+/** A time that cannot be read is kept, so that the server refuses it and the filter is not silently wider. */
+export function filterOf({ contains, group, reason, since, until, ids }: Query): Filter {
+  const time = (text?: string) => (text === undefined ? undefined : Date.parse(text));
+  const all = { contains, group, reason, since: time(since), until: time(until), ids: ids?.split(",") };
+  return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
+}
+
+/** The filter in words; empty if it lets everything through. */
+export function describeFilter({ contains, group, reason, since, until, ids }: Filter): string {
+  const conditions = [
+    ids && `among ${plural(ids.length, "chosen id")}`,
+    contains && `containing “${contains}”`,
+    group && `in the group “${group}”`,
+    reason && `with the reason “${reasons[reason.toLowerCase() as DeadLetterReason]}”`,
+    Number.isFinite(since) && `since ${dateTime(Number(since))}`,
+    Number.isFinite(until) && `until ${dateTime(Number(until))}`,
+  ];
+  return conditions.filter(Boolean).join(", ");
+}
+
+/** An address holds UTC, so that it means the same to everyone; a field holds local time. */
+function toLocal(iso = ""): string {
+  const date = new Date(iso);
+  return Number.isNaN(date.getTime())
+    ? ""
+    : new Date(date.getTime() - date.getTimezoneOffset() * MINUTE).toISOString().slice(0, 19);
+}
+
+function apply(values: Values): void {
+  const time = (name: string) => values.text(name) && new Date(values.exact(name)).toISOString();
+  const query = {
+    contains: values.text("contains"),
+    group: values.text("group"),
+    reason: values.text("reason"),
+    since: time("since"),
+    until: time("until"),
+    ids: values.words("ids")?.join(","),
+  };
+  go(link(address.value.path, query));
+}
+
+export function Filters({ query }: { query: Query }) {
+  const { contains = "", group, reason, since, until, ids } = query;
+  const others = [group, reason, since, until, ids];
+  const [isOpen, setOpen] = useState(others.some(Boolean));
+  const [draft, setDraft] = useState(contains);
+  useLayoutEffect(() => setDraft(contains), [contains]);
+
+  return (
+    <form onSubmit={onSubmit(apply)}>
+      <div class="toolbar">
+        <Search name="contains" label="Search the bodies" value={draft} onInput={setDraft} />
+        <button type="button" class="button" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          <Icon name="filter" />
+          Filters
+        </button>
+        <button type="submit" class="button">
+          Search
+        </button>
+      </div>
+      <div key={others.join("\n")} class="filters" hidden={!isOpen}>
+        <Input name="group" label="Group" initial={group} />
+        <Select name="reason" label="Dead-letter reason" options={{ "": "Any", ...reasons }} initial={reason} />
+        <Input name="since" label="Since" type="datetime-local" initial={toLocal(since)} />
+        <Input name="until" label="Until" type="datetime-local" initial={toLocal(until)} />
+        <Input name="ids" label="Message ids" initial={ids} />
+      </div>
+    </form>
+  );
+}

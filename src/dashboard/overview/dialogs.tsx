@@ -1,0 +1,46 @@
+import type { QueueSettings } from "../../client/index.ts";
+import { orders, plural, sum } from "../format.ts";
+import { go, link, queueLink } from "../state/address.ts";
+import { api } from "../state/session.ts";
+import { ask } from "../ui/confirm.tsx";
+import { FormDialog } from "../ui/dialog.tsx";
+import { Select, type Values } from "../ui/fields.tsx";
+import { NameFields, refOf } from "../ui/name-fields.tsx";
+
+export function CreateQueue({ ns, namespaces }: { ns?: string; namespaces?: string[] }) {
+  async function create(values: Values) {
+    const ref = refOf(values);
+    await api(ref.ns)
+      .queue(ref.name)
+      .create({ order: values.text("order") as QueueSettings["order"] });
+    go(queueLink(ref));
+    return `Created ${ref.name}`;
+  }
+  return (
+    <FormDialog title="New queue" submit="Create queue" run={create}>
+      <NameFields ns={ns} namespaces={namespaces} />
+      <Select name="order" label="Order" options={orders} hint="It cannot be changed later." isWide />
+    </FormDialog>
+  );
+}
+
+export function deleteNamespace(ns: string): void {
+  let messages = 0;
+  ask({
+    title: `Delete the namespace ${ns}?`,
+    async count() {
+      const { queues } = await api().overview({ ns });
+      messages = sum(queues.flatMap(({ counts }) => Object.values(counts)));
+      return queues.length;
+    },
+    describe: (count) =>
+      `This deletes its exchanges and ${plural(count, "queue")}, which held ${plural(messages, "message")} a few seconds ago. It cannot be undone.`,
+    submit: (count) => `Delete ${plural(count, "queue")}`,
+    typed: ns,
+    async run() {
+      await api().deleteNamespace(ns);
+      go(link([]));
+      return `Deleted the namespace ${ns}`;
+    },
+  });
+}

@@ -1,0 +1,46 @@
+import type { Overview } from "../../client/index.ts";
+import { sum } from "../format.ts";
+import { deadLetterQueuesOf, deadLettersOf, type Finding, findingsOf, tones } from "../health.ts";
+
+export type Row = Overview["queues"][number] & {
+  key: string;
+  findings: Finding[];
+  deadLetters: number;
+  /** Sent and acknowledged in the recent minutes. */
+  traffic: number;
+};
+
+export function rowsOf(overview: Overview): Row[] {
+  const deadLetterQueues = deadLetterQueuesOf(overview);
+  return overview.queues.map((entry) => {
+    const key = `${entry.queue.ns}/${entry.queue.name}`;
+    return {
+      ...entry,
+      key,
+      findings: findingsOf(entry, deadLetterQueues.has(key)),
+      deadLetters: deadLettersOf(entry, deadLetterQueues.has(key)),
+      traffic: sum(entry.recent.published) + sum(entry.recent.acknowledged),
+    };
+  });
+}
+
+/** What each order puts first is what measures most. Ties go by name, so that rows stay put between polls. */
+export const measures = {
+  status: ({ findings, traffic }: Row) => -tones.indexOf(findings[0]?.tone ?? (traffic > 0 ? "good" : "quiet")),
+  name: () => 0,
+  pending: ({ counts }: Row) => counts.pending,
+  "in-flight": ({ counts }: Row) => counts.inFlight,
+  scheduled: ({ counts }: Row) => counts.scheduled,
+  "dead-lettered": ({ counts }: Row) => counts.deadLettered,
+  oldest: ({ oldestPendingAgeMs }: Row) => oldestPendingAgeMs ?? -1,
+  traffic: ({ traffic }: Row) => traffic,
+};
+
+export type Sort = keyof typeof measures;
+
+export const toSort = (text = ""): Sort => (Object.hasOwn(measures, text) ? (text as Sort) : "status");
+
+export function sorted(rows: Row[], sort: Sort): Row[] {
+  const measure: (row: Row) => number = measures[sort];
+  return rows.toSorted((a, b) => measure(b) - measure(a) || (a.key < b.key ? -1 : 1));
+}

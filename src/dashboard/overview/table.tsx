@@ -1,0 +1,81 @@
+import { type ListName, listPaths } from "../../model/lists.ts";
+import { age, number } from "../format.ts";
+import { linkWith, queueLink } from "../state/address.ts";
+import { Badge } from "../ui/parts.tsx";
+import type { Row, Sort } from "./rows.ts";
+import { Sparkline } from "./sparkline.tsx";
+
+const columns: Record<Sort, string> = {
+  name: "Queue",
+  status: "Status",
+  pending: "Pending",
+  "in-flight": "In flight",
+  scheduled: "Scheduled",
+  "dead-lettered": "Dead",
+  oldest: "Oldest",
+  traffic: "Last 30 min",
+};
+
+const counted: ListName[] = ["pending", "inFlight", "scheduled", "deadLettered"];
+
+function QueueRow({ row, hasNamespace }: { row: Row; hasNamespace: boolean }) {
+  const { queue, counts, findings, traffic, oldestPendingAgeMs: waitedMs } = row;
+  const [worst, ...others] = findings;
+  return (
+    <tr>
+      <th scope="row">
+        <a href={queueLink(queue)}>
+          {hasNamespace && <span class="muted">{queue.ns} / </span>}
+          {queue.name}
+        </a>
+      </th>
+      <td class="status" title={findings.map(({ detail }) => detail).join("\n")}>
+        <Badge tone={worst?.tone ?? (traffic > 0 ? "good" : "quiet")}>
+          {worst?.label ?? (traffic > 0 ? "Active" : "Idle")}
+        </Badge>
+        {others.length > 0 && <small> +{others.length}</small>}
+      </td>
+      {counted.map((list) => (
+        <td key={list} class={`number ${list}`} data-label={columns[listPaths[list] as Sort]}>
+          {counts[list] > 0 ? (
+            <a href={queueLink(queue, listPaths[list])}>{number(counts[list])}</a>
+          ) : (
+            <span class="nil">0</span>
+          )}
+        </td>
+      ))}
+      <td class="number" data-label={columns.oldest}>
+        {waitedMs === null ? <span class="nil">–</span> : age(waitedMs)}
+      </td>
+      <td class="trend">
+        <Sparkline recent={row.recent} />
+      </td>
+    </tr>
+  );
+}
+
+export function QueueTable({ rows, sort, hasNamespace }: { rows: Row[]; sort: Sort; hasNamespace: boolean }) {
+  return (
+    <table class="queues" aria-label="Queues">
+      <thead>
+        <tr>
+          {Object.entries(columns).map(([name, label]) => (
+            <th
+              key={name}
+              scope="col"
+              class={`by-${name}`}
+              aria-sort={name === sort ? (name === "name" ? "ascending" : "descending") : undefined}
+            >
+              <a href={linkWith({ sort: name, skip: undefined })}>{label}</a>
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((row) => (
+          <QueueRow key={row.key} row={row} hasNamespace={hasNamespace} />
+        ))}
+      </tbody>
+    </table>
+  );
+}

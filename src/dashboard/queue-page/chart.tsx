@@ -1,0 +1,89 @@
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import uPlot from "uplot";
+import type { TimeSeries } from "../../client/index.ts";
+import { compact, number } from "../format.ts";
+import { useStore } from "../state/store.ts";
+import { theme } from "../state/theme.ts";
+
+export interface Line {
+  field: Exclude<keyof TimeSeries[number], "timestamp">;
+  label: string;
+  /** The name of a CSS colour. */
+  colour: string;
+  isFilled?: boolean;
+}
+
+const HEIGHT = 210;
+const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
+const clock = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+
+function optionsFor(element: HTMLElement, lines: Line[]): uPlot.Options {
+  // A canvas cannot read CSS variables, so an element resolves them for the theme.
+  const resolve = (name: string, percent = 100) => {
+    element.style.color = `color-mix(in srgb, var(--${name}) ${percent}%, transparent)`;
+    const { color } = getComputedStyle(element);
+    element.style.color = "";
+    return color;
+  };
+  const axis = {
+    stroke: resolve("muted"),
+    font: `11px ${getComputedStyle(element).fontFamily}`,
+    ticks: { show: false },
+  };
+  return {
+    width: element.clientWidth,
+    height: HEIGHT,
+    ms: 1,
+    padding: [12, 18, 0, 0],
+    cursor: { y: false, drag: { x: false }, sync: { key: "queue" } },
+    scales: { y: { range: (_, __, max) => [0, Math.max(4, max * 1.1)] } },
+    axes: [
+      { ...axis, size: 28, space: 70, grid: { show: false }, values: (_, ticks) => ticks.map(clock.format) },
+      {
+        ...axis,
+        size: 46,
+        incrs: WHOLE_STEPS,
+        grid: { stroke: resolve("line"), width: 1 },
+        values: (_, ticks) => ticks.map(compact),
+      },
+    ],
+    series: [
+      { label: "At", value: (plot, at) => clock.format(at ?? plot.data[0]?.at(-1)) },
+      ...lines.map(
+        ({ label, colour, isFilled }): uPlot.Series => ({
+          label,
+          stroke: resolve(colour),
+          fill: isFilled ? resolve(colour, 12) : undefined,
+          width: 1.75,
+          points: { show: false },
+          value: (plot, value, index) => number(value ?? plot.data[index]?.at(-1) ?? 0),
+        }),
+      ),
+    ],
+  };
+}
+
+/** Its legend gives the values under the pointer, or else the latest. */
+export function Chart({ points, lines }: { points: TimeSeries; lines: Line[] }) {
+  const ref = useRef<HTMLElement>(null);
+  const plot = useRef<uPlot>(null);
+  const shownTheme = useStore(theme);
+  const columns = lines.map(({ field }) => points.map((point) => point[field]));
+  const data: uPlot.AlignedData = [points.map(({ timestamp }) => timestamp), ...columns];
+
+  useLayoutEffect(() => {
+    const element = ref.current as HTMLElement;
+    const chart = new uPlot(optionsFor(element, lines), data, element);
+    const observer = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height: HEIGHT }));
+    observer.observe(element);
+    plot.current = chart;
+    return () => {
+      observer.disconnect();
+      chart.destroy();
+    };
+  }, [lines, shownTheme]);
+  useEffect(() => plot.current?.setData(data));
+
+  const peaks = lines.map(({ label }, index) => `${label} peaked at ${number(Math.max(...(columns[index] ?? [])))}`);
+  return <figure ref={ref} class="chart" aria-label={peaks.join(", ")} />;
+}

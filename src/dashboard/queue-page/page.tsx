@@ -1,0 +1,166 @@
+import { useEffect, useMemo, useRef } from "preact/hooks";
+import type { ListName, Overview, Ref } from "../../client/index.ts";
+import { listPaths } from "../../model/lists.ts";
+import { command, compact, number } from "../format.ts";
+import { deadLetterQueuesOf, type Finding, findingsOf } from "../health.ts";
+import { MessageList } from "../messages/list.tsx";
+import { SendToQueue } from "../messages/send.tsx";
+import { Settings } from "../settings/tab.tsx";
+import { link, type Query, queueLink } from "../state/address.ts";
+import { queueChanges, useLoad, useOverview } from "../state/loading.ts";
+import { api, can } from "../state/session.ts";
+import { useStore } from "../state/store.ts";
+import { Button } from "../ui/button.tsx";
+import { openDialog } from "../ui/dialog.tsx";
+import { Await, Badge, Empty, Notice, PageHead } from "../ui/parts.tsx";
+import { done, failed } from "../ui/toast.tsx";
+import { Activity } from "./activity.tsx";
+import { Schedules } from "./schedules.tsx";
+import { listLabels, type QueueView } from "./view.ts";
+
+interface QueuePageProps {
+  at: Ref;
+  tab?: string;
+  query: Query;
+}
+
+const lists = Object.keys(listPaths) as ListName[];
+
+/** Tells the page when the Registry's copy changes, leaving out what changes with time alone. */
+function useChanges({ recent, oldestPendingAgeMs, deliveryResumesAt, ...lasting }: Overview["queues"][number]): number {
+  const signature = JSON.stringify(lasting);
+  const last = useRef(signature);
+  useEffect(() => {
+    if (last.current !== signature) queueChanges.set(queueChanges.value + 1);
+    last.current = signature;
+  }, [signature]);
+  return useStore(queueChanges);
+}
+
+function Head({ at, view }: { at: Ref; view?: QueueView }) {
+  const isPaused = view?.state.settings.paused;
+  const setPaused = ({ queue }: QueueView) =>
+    queue
+      .update({ delivery_paused: !isPaused })
+      .then(() => done(`${isPaused ? "Resumed" : "Paused"} ${at.name}`), failed);
+  const above = (
+    <nav class="crumbs" aria-label="Breadcrumb">
+      <a href={link([])}>Queues</a> / <a href={link([], { ns: at.ns })}>{at.ns}</a>
+    </nav>
+  );
+  return (
+    <PageHead title={at.name} above={above} beside={view && <Badge>{view.state.settings.order.toUpperCase()}</Badge>}>
+      {view && can("manage") && (
+        <Button icon={isPaused ? "play" : "pause"} onClick={() => setPaused(view)}>
+          {isPaused ? "Resume" : "Pause"}
+        </Button>
+      )}
+      {view && can("send") && (
+        <Button kind="primary" icon="send" onClick={() => openDialog(<SendToQueue {...view} />)}>
+          Send a message
+        </Button>
+      )}
+    </PageHead>
+  );
+}
+
+function Tabs({ queue, state, tab }: QueueView & { tab: string }) {
+  const current = useRef<HTMLAnchorElement>(null);
+  // On a phone the row scrolls.
+  useEffect(() => void current.current?.scrollIntoView({ block: "nearest", inline: "center" }), [tab]);
+  const item = (name: string, label: string, count?: number) => (
+    <a
+      key={name}
+      href={queueLink(queue, name)}
+      ref={name === tab ? current : null}
+      aria-current={name === tab ? "page" : undefined}
+    >
+      {label}{" "}
+      {count !== undefined && (
+        <span class={`count ${name === listPaths.deadLettered && count > 0 ? "bad" : ""}`}>
+          {count < 100_000 ? number(count) : compact(count)}
+        </span>
+      )}
+    </a>
+  );
+  return (
+    <nav class="tabs" aria-label="Queue">
+      {item("activity", "Activity")}
+      {lists.map((list) => item(listPaths[list], listLabels[list], state.counts[list]))}
+      {item("schedules", "Schedules")}
+      {item("settings", "Settings")}
+    </nav>
+  );
+}
+
+function Findings({ at, findings }: { at: Ref; findings: Finding[] }) {
+  return findings.map(({ tone, label, detail, tab }) => (
+    <Notice key={label} tone={tone} action={tab && <a href={queueLink(at, tab)}>Take a look</a>}>
+      <strong>{label}.</strong> {detail}
+    </Notice>
+  ));
+}
+
+function OpenQueue({ at, tab = "activity", query, entry }: QueuePageProps & { entry: Overview["queues"][number] }) {
+  const queue = useMemo(() => api(at.ns).queue(at.name), [at.ns, at.name]);
+  const loaded = useLoad(() => queue.state(), at.name, useChanges(entry));
+  const deadLetterQueues = useLoad(async () => deadLetterQueuesOf(await api().overview({ ns: at.ns })), at.ns);
+  const list = lists.find((name) => listPaths[name] === tab);
+
+  // An idle queue is not asked again, but its oldest message goes on waiting.
+  const waitedMs = loaded.value?.oldestPendingAgeMs ?? null;
+  const state = loaded.value && {
+    ...loaded.value,
+    oldestPendingAgeMs: waitedMs === null ? null : waitedMs + Date.now() - loaded.at,
+  };
+
+  function content(view: QueueView) {
+    if (list) return <MessageList key={list} {...view} list={list} query={query} />;
+    if (tab === "schedules") return <Schedules {...view} />;
+    if (tab === "settings") return <Settings {...view} />;
+    const isDeadLetterQueue = deadLetterQueues.value?.has(`${at.ns}/${at.name}`) ?? false;
+    return (
+      <>
+        <Findings at={at} findings={findingsOf(view.state, isDeadLetterQueue)} />
+        <Activity {...view} range={query.range} />
+      </>
+    );
+  }
+
+  return (
+    <>
+      <Head at={at} view={state && { queue, state }} />
+      <Await loaded={{ ...loaded, value: state }}>
+        {(value) => (
+          <>
+            <Tabs queue={queue} state={value} tab={tab} />
+            {content({ queue, state: value })}
+          </>
+        )}
+      </Await>
+    </>
+  );
+}
+
+export function QueuePage(props: QueuePageProps) {
+  const { at } = props;
+  const loaded = useOverview({ ns: at.ns, queueName: at.name });
+  return (
+    <Await loaded={loaded}>
+      {({ queues: [entry] }) =>
+        entry ? (
+          <OpenQueue {...props} entry={entry} />
+        ) : (
+          <>
+            <Head at={at} />
+            <div class="card">
+              <Empty title="No such queue" command={can("manage") && command(`queue create ${at.name}`, at.ns)}>
+                It does not exist, or your token does not cover it.
+              </Empty>
+            </div>
+          </>
+        )
+      }
+    </Await>
+  );
+}

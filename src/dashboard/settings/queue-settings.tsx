@@ -1,0 +1,76 @@
+import type { ListName, Queue, QueueInfo, QueueSettings } from "../../client/index.ts";
+import { SECOND } from "../../model/limits.ts";
+import { dateTime, orders, plural, sum } from "../format.ts";
+import { countIn } from "../messages/actions.tsx";
+import { can } from "../state/session.ts";
+import { Button } from "../ui/button.tsx";
+import { ask } from "../ui/confirm.tsx";
+import { FormDialog, openDialog } from "../ui/dialog.tsx";
+import type { Values } from "../ui/fields.tsx";
+import { Card, Facts } from "../ui/parts.tsx";
+import { changedNumbers, NumberFields, type NumberSetting, numberFacts } from "./numbers.tsx";
+
+const settings: NumberSetting<Exclude<keyof QueueSettings, "order" | "delivery_paused">>[] = [
+  { name: "delivery_delay", label: "Delivery delay", unit: "seconds" },
+  { name: "dedup_window_seconds", label: "Dedup window", unit: "seconds" },
+  { name: "message_retention_period", label: "Keep unsettled messages", unit: "seconds", blank: "Until settled" },
+  { name: "dead_letter_retention_seconds", label: "Keep dead letters", unit: "seconds", blank: "Until deleted" },
+  { name: "keep_acknowledged", label: "Acknowledged messages kept" },
+  { name: "max_backlog_bytes", label: "Storage limit", unit: "bytes" },
+];
+
+/** How many messages are already older than the new retention periods. */
+async function countOutlived(queue: Queue, changes: QueueSettings): Promise<number> {
+  const older = (seconds: number | null | undefined, lists: ListName[]) =>
+    seconds && seconds > 0
+      ? countIn(queue, lists, { until: Math.max(0, Math.round(Date.now() - seconds * SECOND)) })
+      : 0;
+  return sum(
+    await Promise.all([
+      older(changes.message_retention_period, ["pending", "inFlight", "scheduled"]),
+      older(changes.dead_letter_retention_seconds, ["deadLettered"]),
+    ]),
+  );
+}
+
+function EditSettings({ queue, info }: { queue: Queue; info: QueueInfo }) {
+  async function submit(values: Values) {
+    // The API turns a retention period off with 0.
+    const changes: QueueSettings = Object.fromEntries(
+      Object.entries(changedNumbers(settings, info.settings, values)).map(([name, value]) => [name, value ?? 0]),
+    );
+    const run = () => queue.update(changes).then(() => "Saved the settings");
+    if ((await countOutlived(queue, changes)) === 0) return run();
+    ask({
+      title: "Delete older messages?",
+      count: () => countOutlived(queue, changes),
+      describe: (count) =>
+        `The new retention period deletes up to ${plural(count, "message")} at once. This cannot be undone.`,
+      submit: (count) => `Save and delete ${plural(count, "message")}`,
+      run,
+    });
+  }
+  return (
+    <FormDialog title={`Settings of ${queue.name}`} submit="Save" run={submit}>
+      <NumberFields settings={settings} values={info.settings} />
+    </FormDialog>
+  );
+}
+
+export function QueueSettingsCard({ queue, info }: { queue: Queue; info: QueueInfo }) {
+  const edit = can("manage") && (
+    <Button onClick={() => openDialog(<EditSettings queue={queue} info={info} />)}>Edit</Button>
+  );
+  return (
+    <Card title="Queue" actions={edit}>
+      <Facts
+        facts={[
+          ["Order", orders[info.settings.order]],
+          ...numberFacts(settings, info.settings),
+          ["Created", dateTime(Date.parse(info.created_on))],
+          ["Id", <code key="id">{info.queue_id}</code>],
+        ]}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,124 @@
+import type { Queue } from "../../client/index.ts";
+import { SECOND } from "../../model/limits.ts";
+import { duration, plural, sum } from "../format.ts";
+import type { QueueView } from "../queue-page/view.ts";
+import { go, link } from "../state/address.ts";
+import { queueChanges, useLoad } from "../state/loading.ts";
+import { can } from "../state/session.ts";
+import { useStore } from "../state/store.ts";
+import { Button } from "../ui/button.tsx";
+import { ask } from "../ui/confirm.tsx";
+import { FormDialog, openDialog } from "../ui/dialog.tsx";
+import { Input, type Values } from "../ui/fields.tsx";
+import { Await, Card } from "../ui/parts.tsx";
+import { ConsumerCard } from "./consumer.tsx";
+import { QueueSettingsCard } from "./queue-settings.tsx";
+
+function EditRateLimit({
+  queue,
+  state: {
+    settings: { rateLimit },
+  },
+}: QueueView) {
+  async function save(values: Values) {
+    const limit = values.number("limit");
+    const interval = Math.round(Number(values.number("interval")) * SECOND);
+    await queue.setRateLimit(limit === undefined ? null : { limit, interval });
+    return limit === undefined ? "Removed the rate limit" : "Saved the rate limit";
+  }
+  return (
+    <FormDialog title={`Rate limit of ${queue.name}`} submit="Save" run={save}>
+      <Input
+        name="limit"
+        label="Messages"
+        type="number"
+        initial={rateLimit?.limit}
+        placeholder="No limit"
+        hint="Leave it blank for no limit."
+        autofocus
+      />
+      <Input
+        name="interval"
+        label="In any window of (seconds)"
+        type="number"
+        initial={(rateLimit?.interval ?? SECOND) / SECOND}
+        required
+      />
+    </FormDialog>
+  );
+}
+
+function RateLimitCard(view: QueueView) {
+  const { rateLimit } = view.state.settings;
+  return (
+    <Card
+      title="Rate limit"
+      actions={can("manage") && <Button onClick={() => openDialog(<EditRateLimit {...view} />)}>Edit</Button>}
+    >
+      <p class="line">
+        {rateLimit
+          ? `At most ${plural(rateLimit.limit, "message")} in any ${duration(rateLimit.interval)}, across all consumers.`
+          : "None. Messages are delivered as fast as consumers take them."}
+      </p>
+    </Card>
+  );
+}
+
+function purge(queue: Queue): void {
+  ask({
+    title: `Purge ${queue.name}?`,
+    count: async () => (await queue.metrics()).backlog_count,
+    describe: (count) =>
+      `This deletes ${plural(count, "unsettled message")}, and any unnamed schedules. Dead letters and named schedules stay. It cannot be undone.`,
+    submit: (count) => `Purge ${plural(count, "message")}`,
+    run: () => queue.purge().then(() => `Purged ${queue.name}`),
+  });
+}
+
+function deleteQueue(queue: Queue): void {
+  ask({
+    title: `Delete ${queue.name}?`,
+    count: async () => sum(Object.values((await queue.state()).counts)),
+    describe: (count) =>
+      `This deletes the queue with its ${plural(count, "message")}, schedules and bindings. It cannot be undone.`,
+    submit: (count) => `Delete queue and ${plural(count, "message")}`,
+    typed: queue.name,
+    async run() {
+      await queue.delete();
+      go(link([]));
+      return `Deleted ${queue.name}`;
+    },
+  });
+}
+
+export function Settings(view: QueueView) {
+  const { queue } = view;
+  const loaded = useLoad(() => queue.info(), queue.name, useStore(queueChanges));
+  return (
+    <Await loaded={loaded}>
+      {(info) => (
+        <div class="pair">
+          <QueueSettingsCard queue={queue} info={info} />
+          <ConsumerCard queue={queue} consumer={info.consumers[0]} />
+          <RateLimitCard {...view} />
+          {can("manage") && (
+            <Card title="Purge or delete">
+              <div class="line">
+                <p>Delete every message that is not yet settled.</p>
+                <Button kind="danger" onClick={() => purge(queue)}>
+                  Purge queue
+                </Button>
+              </div>
+              <div class="line">
+                <p>Delete the queue and all that it holds.</p>
+                <Button kind="danger" onClick={() => deleteQueue(queue)}>
+                  Delete queue
+                </Button>
+              </div>
+            </Card>
+          )}
+        </div>
+      )}
+    </Await>
+  );
+}

@@ -1,0 +1,168 @@
+import type { ComponentChildren, InputHTMLAttributes } from "preact";
+import { useId, useState } from "preact/hooks";
+
+// Fields keep their own values, which a form reads once, on submit. So a refresh never undoes what was typed.
+
+export class Values {
+  readonly #data: FormData;
+
+  constructor(form: HTMLFormElement) {
+    this.#data = new FormData(form);
+  }
+
+  /** As it was typed. */
+  exact(name: string): string {
+    return String(this.#data.get(name) ?? "");
+  }
+
+  /** Undefined when it is blank. */
+  text(name: string): string | undefined {
+    return this.exact(name).trim() || undefined;
+  }
+
+  number(name: string): number | undefined {
+    const text = this.text(name);
+    return text === undefined ? undefined : Number(text);
+  }
+
+  /** The boxes of this name that are ticked. */
+  ticked(name: string): string[] {
+    return this.#data.getAll(name).map(String);
+  }
+
+  /** Between commas or spaces. Undefined when there are none. */
+  words(name: string): string[] | undefined {
+    return this.exact(name).match(/[^\s,]+/g) ?? undefined;
+  }
+}
+
+export function onSubmit(handle: (values: Values) => void) {
+  return (event: Event) => {
+    event.preventDefault();
+    handle(new Values(event.currentTarget as HTMLFormElement));
+  };
+}
+
+interface Labelled {
+  name: string;
+  label: string;
+  hint?: string;
+  isWide?: boolean;
+}
+
+type Wiring = { id: string; name: string; "aria-describedby"?: string };
+
+function Frame({ name, label, hint, isWide, children }: Labelled & { children(wiring: Wiring): ComponentChildren }) {
+  const id = useId();
+  return (
+    <div class={`field ${isWide ? "wide" : ""}`}>
+      <label for={id}>{label}</label>
+      {children({ id, name, "aria-describedby": hint && `${id}-hint` })}
+      {hint && <small id={`${id}-hint`}>{hint}</small>}
+    </div>
+  );
+}
+
+interface InputProps
+  extends Labelled,
+    Pick<InputHTMLAttributes<HTMLInputElement>, "placeholder" | "required" | "pattern" | "autofocus"> {
+  type?: "text" | "number" | "password" | "url" | "datetime-local";
+  initial?: string | number | null;
+  suggestions?: string[];
+}
+
+export function Input({
+  type = "text",
+  initial,
+  suggestions,
+  placeholder,
+  required,
+  pattern,
+  autofocus,
+  ...frame
+}: InputProps) {
+  return (
+    <Frame {...frame}>
+      {(wiring) => (
+        <>
+          <input
+            {...wiring}
+            {...{ placeholder, required, pattern, autofocus }}
+            type={type as "text"}
+            defaultValue={String(initial ?? "")}
+            step={type === "number" ? "any" : 1}
+            list={suggestions && `${wiring.id}-list`}
+            autocomplete="off"
+            autocapitalize="off"
+            spellcheck={false}
+          />
+          {suggestions && (
+            <datalist id={`${wiring.id}-list`}>
+              {suggestions.map((value) => (
+                <option key={value} value={value} />
+              ))}
+            </datalist>
+          )}
+        </>
+      )}
+    </Frame>
+  );
+}
+
+export function TextArea({
+  rows,
+  placeholder,
+  autofocus,
+  ...frame
+}: Labelled & { rows: number; placeholder?: string; autofocus?: boolean }) {
+  return (
+    <Frame {...frame} isWide>
+      {(wiring) => (
+        <textarea {...wiring} {...{ rows, placeholder, autofocus }} autocapitalize="off" spellcheck={false} />
+      )}
+    </Frame>
+  );
+}
+
+interface SelectProps extends Labelled {
+  /** Each value with its label. */
+  options: Record<string, string>;
+  initial?: string;
+  onChange?(value: string): void;
+}
+
+export function Select({ options, initial, onChange, ...frame }: SelectProps) {
+  const [value, setValue] = useState(initial ?? Object.keys(options)[0]);
+  function choose(chosen: string) {
+    setValue(chosen);
+    onChange?.(chosen);
+  }
+  return (
+    <Frame {...frame}>
+      {(wiring) => (
+        <select {...wiring} value={value} onChange={({ currentTarget }) => choose(currentTarget.value)}>
+          <Options options={options} />
+        </select>
+      )}
+    </Frame>
+  );
+}
+
+export function Options({ options }: { options: Record<string, string> }) {
+  return Object.entries(options).map(([value, label]) => (
+    <option key={value} value={value}>
+      {label}
+    </option>
+  ));
+}
+
+export function Check({ name, value, label, hint }: Labelled & { value?: string }) {
+  return (
+    <label class="check">
+      <input type="checkbox" name={name} value={value ?? "on"} />
+      <span>
+        {label} {hint && <small>{hint}</small>}
+      </span>
+    </label>
+  );
+}
