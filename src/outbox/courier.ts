@@ -33,6 +33,7 @@ export class Courier<Load> {
   readonly #outbox: Outbox<Load>;
   readonly #routes = new Map<string, Route>();
   readonly #limit = pLimit(limits.connections);
+  #waiting?: { promises: Promise<void>[]; end: Promise<unknown> };
 
   constructor(outbox: Outbox<Load>) {
     this.#outbox = outbox;
@@ -66,7 +67,7 @@ export class Courier<Load> {
     };
     route.watchers.add(watcher);
     watcher();
-    await within(PATIENCE_MS, promise);
+    await this.#waitBriefly(promise);
     route.watchers.delete(watcher);
     return route.through >= number;
   }
@@ -74,6 +75,20 @@ export class Courier<Load> {
   /** Call when the object is deleted. What its targets confirmed says nothing about one made again in its place. */
   reset(): void {
     this.#routes.clear();
+  }
+
+  /** Waits that start together share a timer: an object may have 10,000, and a publish waits for up to 500 queues. */
+  #waitBriefly(promise: Promise<void>): Promise<unknown> {
+    if (!this.#waiting) {
+      const promises: Promise<void>[] = [];
+      const end = Promise.resolve().then(() => {
+        this.#waiting = undefined;
+        return within(PATIENCE_MS, Promise.all(promises));
+      });
+      this.#waiting = { promises, end };
+    }
+    this.#waiting.promises.push(promise);
+    return Promise.race([promise, this.#waiting.end]);
   }
 
   #route(target: string): Route {

@@ -37,8 +37,9 @@ export function exportPage(q: Engine, from: number): ExportPage {
 interface Progress {
   /** The last sequence number taken from this source. */
   through: number;
-  /** What turns the source's positions into this queue's. */
-  shift: number;
+  count: number;
+  /** Each turns the source's positions below `end` into ones that were drawn here for them, so none is used twice. */
+  stretches: [end: number, shift: number][];
 }
 
 /**
@@ -48,22 +49,32 @@ interface Progress {
 export function importPage(q: Engine, source: string, messages: Exported[], now: number): number {
   const name = `import:${source}`;
   const seqOf = ({ id }: Exported) => parseId(id).seq;
-  const progress = q.documents.get<Progress>(name);
-  const fresh = messages.filter((message) => seqOf(message) > (progress?.through ?? -1));
-  const [first, last] = [fresh[0], fresh.at(-1)];
-  if (!first || !last) return 0;
+  const before = q.documents.get<Progress>(name) ?? { through: -1, count: 0, stretches: [] };
+  const fresh = messages.filter((message) => seqOf(message) > before.through);
+  const last = fresh.at(-1);
+  if (!last) return 0;
 
   const missing = source === q.config.incarnation ? fresh.filter(({ id }) => !q.runs.find(parseId(id))) : fresh;
-  const shift = progress?.shift ?? q.ledger.next - seqOf(first);
-  const end = shift + Math.max(...fresh.map(({ position }) => position)) + 1;
-  if (end > POSITIONS / 2) throw invalid("messages", "hold a position too large to come from an export");
   checkRoom(q, missing);
-
-  q.ledger.draw(Math.max(0, end - q.ledger.next));
-  for (const message of missing) restore(q, message, shift + message.position, now);
-  q.documents.put(name, { through: seqOf(last), shift } satisfies Progress);
+  const progress = { through: seqOf(last), count: before.count + fresh.length, stretches: before.stretches };
+  cover(q, progress, Math.max(...fresh.map(({ position }) => position)));
+  for (const message of missing) {
+    const [, shift] = progress.stretches.find(([end]) => message.position < end) as [number, number];
+    restore(q, message, shift + message.position, now);
+  }
+  q.documents.put(name, progress);
   q.wake();
   return missing.length;
+}
+
+/** Draws positions for the source's up to `position`, and more as the import grows, so that its stretches stay few. */
+function cover(q: Engine, { count, stretches }: Progress, position: number): void {
+  const start = stretches.at(-1)?.[0] ?? 0;
+  if (position < start) return;
+  const end = position + count;
+  if (q.ledger.next + end - start > POSITIONS / 2)
+    throw invalid("messages", "hold a position too large to come from an export");
+  stretches.push([end, q.ledger.draw(end - start) - start]);
 }
 
 function restore(q: Engine, message: Exported, position: number, now: number): void {

@@ -1,0 +1,174 @@
+import { ensure } from "../expect.ts";
+import { reach } from "../situations.ts";
+
+// The model: one record per message, in plain lists, with nothing stored, counted or sliced.
+// It shares no code with the server. This file is a message's life.
+
+export function newModel(config) {
+  return {
+    ...structuredClone(config),
+    messages: new Map(),
+    /** Places in line, and in the order of settling, are drawn from here. */
+    places: 0,
+    lastSeq: 0,
+    keys: new Map(),
+    deliveries: [],
+    /** Groups whose first message was purged, and that the server has yet to notice. */
+    headless: new Set(),
+    /** By source, how far hand-overs and imports have come. */
+    taken: {},
+    totals: { sent: 0, acknowledged: 0 },
+  };
+}
+
+export const seqOf = (id: string) => Number.parseInt(id.slice(20, 32), 16);
+export const isSettled = ({ state }) => state === "acknowledged" || state === "dead" || state === "outgoing";
+export const isSchedule = ({ state }) => state === "schedule" || state === "namedSchedule";
+export const isOpen = (message) => !isSettled(message) && !isSchedule(message);
+export const isWaiting = (message) => isOpen(message) && message.state !== "leased";
+export const byPlace = (a, b) => a.place - b.place;
+export const bySeq = (a, b) => a.seq - b.seq;
+
+export function where(model, test) {
+  const found = [];
+  for (const message of model.messages.values()) if (test(message)) found.push(message);
+  return found;
+}
+
+/** The messages in some states, in the order of their list. */
+export function listed(model, states: readonly string[]) {
+  const messages = where(model, ({ state }) => states.includes(state));
+  if (states.includes("pending")) {
+    const direction = model.settings.order === "lifo" ? -1 : 1;
+    return messages.sort((a, b) => (a.traits.priority ?? 4) - (b.traits.priority ?? 4) || direction * byPlace(a, b));
+  }
+  return messages.sort(isSettled({ state: states[0] }) ? byPlace : (a, b) => a.until - b.until || bySeq(a, b));
+}
+
+export function roomIn(model) {
+  let room = model.settings.maxBacklogBytes;
+  for (const { state, content } of model.messages.values()) if (state !== "acknowledged") room -= content.size;
+  return room;
+}
+
+export function traitsIn(
+  { settings: { order } },
+  { priority, group, ttlMs, maxRetries, retryDelayMs, leaseMs, origin },
+) {
+  if (order !== "priority") priority = undefined;
+  if (order !== "fifo") group = undefined;
+  return { priority, group, ttlMs, maxRetries, retryDelayMs, leaseMs, origin };
+}
+
+export function add(model, id: string, draft, fields, now: number) {
+  ensure(id !== undefined && seqOf(id) > model.lastSeq, "a new message is stored under a new id", draft);
+  const { body, size, contentType, headers, metadata } = draft;
+  const message = {
+    id,
+    seq: seqOf(id),
+    content: { body, size, contentType, headers, metadata },
+    traits: traitsIn(model, draft),
+    state: "blocked",
+    place: ++model.places,
+    attempts: 0,
+    /** Every lease since it was last queued. */
+    leases: [],
+    queuedAt: now,
+    dueAt: now,
+    until: now,
+    ...fields,
+  };
+  model.messages.set(id, message);
+  model.lastSeq = message.seq;
+  if (!isSchedule(message)) model.totals.sent++;
+  return message;
+}
+
+export function makeReady(message, now: number) {
+  if (message.until <= now) message.state = "pending";
+  else message.state = message.attempts > 0 ? "retrying" : "delayed";
+}
+
+export const groupOf = (model, group) => where(model, (other) => other.traits.group === group && isOpen(other));
+
+/** Puts a blocked message in line: behind its group, if it has one that is waiting. */
+export function line(model, message, now: number) {
+  const { group } = message.traits;
+  if (group === undefined || groupOf(model, group).length === 1) makeReady(message, now);
+  else reach("a message waits behind its group");
+}
+
+export function release(model, group, now: number) {
+  const [next] = groupOf(model, group).sort(byPlace);
+  if (next) makeReady(next, now);
+}
+
+function leave(model, message, now: number, change) {
+  const wasHead = message.traits.group !== undefined && isOpen(message) && message.state !== "blocked";
+  change();
+  if (wasHead) release(model, message.traits.group, now);
+}
+
+export function remove(model, message, now: number) {
+  leave(model, message, now, () => model.messages.delete(message.id));
+}
+
+export function settle(model, message, fields, now: number) {
+  const settled = { place: ++model.places, until: now, keptFrom: undefined, number: undefined, ...fields };
+  leave(model, message, now, () => Object.assign(message, settled));
+}
+
+export function deadLetter(model, message, reason: string, error: string | undefined, now: number) {
+  const target = message.traits.origin ? undefined : model.consumer?.deadLetterQueue;
+  reach(`a dead letter: ${reason}`);
+  settle(model, message, { state: target ? "outgoing" : "dead", target, reason, error: error ?? message.error }, now);
+}
+
+export function requeue(model, message, priority: number | undefined, now: number) {
+  if (message.state === "outgoing") reach("a message is requeued during its hand-over");
+  const traits = traitsIn(model, { ...message.traits, priority: priority ?? message.traits.priority });
+  Object.assign(message, { state: "blocked", place: ++model.places, traits, attempts: 0, leases: [], solo: false });
+  Object.assign(message, { queuedAt: now, dueAt: now, until: now, reason: undefined, error: undefined });
+  line(model, message, now);
+}
+
+const ttlEnd = ({ traits, dueAt }) => dueAt + (traits.ttlMs ?? Number.POSITIVE_INFINITY);
+const retentionEnd = ({ settings }, { queuedAt }) => queuedAt + (settings.retentionMs || Number.POSITIVE_INFINITY);
+
+export const expiryOf = (model, message) => Math.min(ttlEnd(message), retentionEnd(model, message));
+
+export function expire(model, message, now: number) {
+  if (ttlEnd(message) <= retentionEnd(model, message)) return deadLetter(model, message, "ttl_expired", undefined, now);
+  reach("retention deletes a message");
+  remove(model, message, now);
+}
+
+/** Ends a delivery that did not succeed. `jittered` gives the time that the server drew for a backoff. */
+export function fail(model, message, retry, now: number, jittered?) {
+  const maxRetries = message.traits.maxRetries ?? model.consumer?.settings.maxRetries ?? 3;
+  const isHandedBack = retry.countAttempt === false;
+  if (retry.deadLetter) return deadLetter(model, message, "rejected", retry.error, now);
+  if (!isHandedBack && ttlEnd(message) <= now) return deadLetter(model, message, "ttl_expired", retry.error, now);
+  if (!isHandedBack && message.attempts > maxRetries)
+    return deadLetter(model, message, "retry_threshold_exceeded", retry.error, now);
+
+  if (isHandedBack) {
+    reach("a message is handed back");
+    message.attempts--;
+  }
+  message.until =
+    now + (retry.delayMs ?? (isHandedBack ? 0 : retryDelay(model, message, retry, () => jittered() - now)));
+  message.error = retry.error ?? message.error;
+  message.solo ||= retry.solo;
+  makeReady(message, now);
+}
+
+function retryDelay(model, { traits, attempts }, { solo }, drawn) {
+  const { retryDelayMs, backoff } = model.consumer?.settings ?? {};
+  const growth = backoff ?? (solo && retryDelayMs === undefined ? { factor: 2, maxDelayMs: 300_000 } : undefined);
+  if (traits.retryDelayMs !== undefined || !growth) return traits.retryDelayMs ?? retryDelayMs ?? 0;
+  const longest = Math.min((retryDelayMs || 1_000) * growth.factor ** (attempts - 1), growth.maxDelayMs);
+  reach("a retry backs off");
+  ensure(drawn() >= longest * 0.75 && drawn() <= longest, "jitter takes off at most a quarter", [drawn(), longest]);
+  return drawn();
+}

@@ -1,0 +1,41 @@
+import { isOpen, isSettled, where } from "./life.ts";
+
+export const lists = {
+  pending: ["pending", "blocked"],
+  inFlight: ["leased"],
+  scheduled: ["delayed", "retrying", "schedule", "namedSchedule"],
+  acknowledged: ["acknowledged"],
+  deadLettered: ["dead", "outgoing"],
+};
+
+/** Purging the scheduled list spares waiting retries and named schedules. */
+export const purgeable = { ...lists, scheduled: ["delayed", "schedule"] };
+
+export function matches(message, { ids, group, reason, since, until, contains } = {}) {
+  const { traits } = message;
+  const time = isSettled(message) ? message.until : message.queuedAt;
+  return (
+    (ids === undefined || ids.includes(message.id)) &&
+    (group === undefined || group === (traits.group ?? traits.origin?.group)) &&
+    (reason === undefined || reason === (message.reason ?? traits.origin?.reason)) &&
+    (since === undefined || time >= since) &&
+    (until === undefined || time <= until) &&
+    (contains === undefined || message.content.body.includes(contains))
+  );
+}
+
+export function purge(model, states: string[]) {
+  const purged = where(model, ({ state }) => states.includes(state));
+  for (const message of purged) {
+    model.messages.delete(message.id);
+    if (message.traits.group !== undefined && isOpen(message)) model.headless.add(message.traits.group);
+  }
+  return purged.length;
+}
+
+/** `*` is one word, and `#` any number. */
+export function fits([part, ...pattern]: string[], words: string[]) {
+  if (part === undefined) return words.length === 0;
+  if (part === "#") return [...words, ""].some((_, skipped) => fits(pattern, words.slice(skipped)));
+  return words.length > 0 && (part === "*" || part === words[0]) && fits(pattern, words.slice(1));
+}

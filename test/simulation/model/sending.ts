@@ -1,0 +1,142 @@
+import { ensure, same } from "../expect.ts";
+import { reach } from "../situations.ts";
+import { add, byPlace, groupOf, isOpen, isSettled, line, makeReady, roomIn, seqOf, where } from "./life.ts";
+
+// The ways into a queue. Ids are the server's to choose, so the model is told them.
+
+export function keyIn(model, key: string, now: number) {
+  const entry = model.keys.get(key);
+  return entry?.expiresAt > now ? entry.value : undefined;
+}
+
+/** Returns the message's id, or its original's. */
+export function admit(model, draft, newId: () => string, now: number) {
+  if (draft.schedule) return { id: addSchedule(model, newId(), draft, now).id };
+  const { dedupWindowMs, delayMs } = model.settings;
+  const key = draft.dedupId !== undefined && dedupWindowMs > 0 ? `dedup:${draft.dedupId}` : undefined;
+  const original = keyIn(model, key, now);
+  if (original) {
+    reach("dedup drops a repeat");
+    return { id: original, isDuplicate: true };
+  }
+  const dueAt = Math.max(now, draft.deliverAt ?? now + (draft.delayMs ?? delayMs));
+  const message = add(model, newId(), draft, { dueAt, until: dueAt }, now);
+  line(model, message, now);
+  if (key) model.keys.set(key, { value: message.id, expiresAt: now + dedupWindowMs });
+  return { id: message.id };
+}
+
+/** The scenarios use one cron pattern, every minute, and never together with repeats. */
+export function nextFiring({ cron, repeat, periodMs }, { until, repeats }, now: number) {
+  if (cron) return { until: (Math.floor(now / 60_000) + 1) * 60_000, repeats: 0 };
+  do {
+    until += periodMs;
+    repeats++;
+  } while (until <= now && repeats <= repeat);
+  return repeats <= repeat ? { until, repeats } : undefined;
+}
+
+function addSchedule(model, id: string, draft, now: number, given?) {
+  const { schedule, delayMs, dedupId } = draft;
+  const timing = [schedule.cron, schedule.repeat, schedule.periodMs, delayMs].join();
+  const [old] = where(model, (other) => other.state === "namedSchedule" && other.schedule.name === schedule.name);
+  if (old) {
+    reach("a named schedule is replaced");
+    model.messages.delete(old.id);
+  }
+  const first = delayMs ? { until: now + delayMs, repeats: 0 } : nextFiring(schedule, { until: now, repeats: 0 }, now);
+  const { until, repeats } = given ?? (old?.timing === timing ? old : first);
+  const state = schedule.name === undefined ? "schedule" : "namedSchedule";
+  return add(model, id, draft, { state, schedule, timing, dedupId, until, dueAt: until, repeats }, now);
+}
+
+/** Returns what a send must answer: a receipt, or the kind of refusal. */
+export function send(model, drafts, key: string | undefined, ids: string[] | undefined, now: number) {
+  const earlier = keyIn(model, `request:${key}`, now);
+  if (earlier) {
+    reach("an idempotency key answers a repeat");
+    return earlier;
+  }
+  const { order } = model.settings;
+  const isMisplaced = ({ priority, group }) =>
+    (priority !== undefined && order !== "priority") || (group !== undefined && order !== "fifo");
+  if (drafts.some(isMisplaced)) return "invalid";
+  if (drafts.reduce((sum, { size }) => sum + size, 0) > roomIn(model)) {
+    reach("a full queue refuses a batch");
+    return "full";
+  }
+  const admitted = drafts.map((draft, index) => admit(model, draft, () => ids?.[index], now));
+  const receipt = {
+    ids: admitted.map(({ id }) => id),
+    duplicates: admitted.flatMap(({ isDuplicate }, index) => (isDuplicate ? index : [])),
+  };
+  if (key) model.keys.set(`request:${key}`, { value: receipt, expiresAt: now + 300_001 });
+  return receipt;
+}
+
+/** Takes the drafts of a hand-over as far as there is room, and returns how many that was. */
+export function receive(model, drafts, stored, now: number) {
+  let room = roomIn(model);
+  const taken = drafts.filter(({ size }) => {
+    room -= size;
+    return room >= 0;
+  });
+  if (taken.length < drafts.length) reach(`a full queue takes ${taken.length > 0 ? "part" : "none"} of a hand-over`);
+  const ids = stored.idsAfter(model.lastSeq);
+  for (const draft of taken) admit(model, draft, () => ids.shift(), now);
+  same(ids, [], "a hand-over stores each message once");
+  return taken.length;
+}
+
+/** What a dead letter, or a redriven message, looks like to the queue that gets it. */
+export function asHandedOver(model, { id, content, traits: { origin, priority, group }, reason, error }) {
+  if (origin) return { ...content, metadata: undefined, priority: origin.priority, group: origin.group };
+  const metadata = { origin_queue: model.name, origin_id: id, dead_letter_reason: reason, last_error: error };
+  return { ...content, metadata, priority, group, origin: { queue: model.name, reason, priority, group } };
+}
+
+/** Returns what an import must answer: how many it added, or the kind of refusal. */
+export function importPage(model, source: string, page, stored, now: number) {
+  const fresh = page.filter(({ id }) => seqOf(id) > (model.taken[`import:${source}`] ?? 0));
+  if (fresh.length === 0) return 0;
+  const missing = fresh.filter(({ id }) => !model.messages.has(id));
+  if (missing.reduce((sum, { size }) => sum + size, 0) > roomIn(model)) return "full";
+  model.taken[`import:${source}`] = seqOf(fresh.at(-1).id);
+
+  const ids = stored.idsAfter(model.lastSeq);
+  const positionOf = ({ id }) => stored.find(id).position;
+  const natives = where(model, isOpen).sort(byPlace);
+  for (const exported of missing) restore(model, ids.shift(), exported, source, positionOf, now);
+
+  // Where imported messages stand among the others is the server's choice, but neither kind may change its order.
+  const all = where(model, isOpen).sort((a, b) => positionOf(a) - positionOf(b));
+  const imported = all.filter((message) => message.source === source && message.sourcePlace === message.place);
+  const isAscending = (numbers) => numbers.every((number, index) => index === 0 || number > numbers[index - 1]);
+  ensure(isAscending(all.map(positionOf)), "no two messages share a place in line");
+  ensure(isAscending(natives.map(positionOf)), "an import keeps the order of the messages that were there");
+  ensure(isAscending(imported.map(({ sourcePosition }) => sourcePosition)), "an import keeps the export's order");
+  for (const message of all) message.place = ++model.places;
+  for (const message of imported) message.sourcePlace = message.place;
+  return missing.length;
+}
+
+function restore(model, id: string, exported, source: string, positionOf, now: number) {
+  const { schedule, state, attempts, queuedAt, dueAt, reason, error } = exported;
+  reach("a message is imported");
+  if (schedule) {
+    const draft = { ...exported, delayMs: schedule.delayMs, dedupId: schedule.dedupId };
+    return addSchedule(model, id, draft, now, { until: exported.until, repeats: schedule.repeats });
+  }
+  const until = state === "leased" ? now : exported.until;
+  const message = add(model, id, exported, { attempts, queuedAt, dueAt, until, reason, error }, now);
+  if (isSettled(exported)) return Object.assign(message, { state: state === "outgoing" ? "dead" : state });
+  Object.assign(message, { source, sourcePosition: exported.position, sourcePlace: message.place });
+  line(model, message, now);
+
+  // It goes before the first of its group if it stood before it, and nobody has been given that one.
+  const head = message.state === "blocked" && groupOf(model, exported.group).find((other) => other.state !== "blocked");
+  if (head && head.leases.length === 0 && positionOf(message) < positionOf(head)) {
+    head.state = "blocked";
+    makeReady(message, now);
+  }
+}

@@ -1,0 +1,141 @@
+import { ensure, same } from "../expect.ts";
+import { reach } from "../situations.ts";
+import {
+  byPlace,
+  expire,
+  expiryOf,
+  fail,
+  groupOf,
+  isOpen,
+  isSchedule,
+  isSettled,
+  isWaiting,
+  listed,
+  release,
+  remove,
+  requeue,
+  roomIn,
+  where,
+} from "./life.ts";
+import { admit, asHandedOver, nextFiring } from "./sending.ts";
+
+// What happens by itself. The server may do it late, a slice at a time, so the model asks which of the due things it
+// has done. The model follows no step that is not due, and the checks then find the two apart.
+
+const NEVER = Number.POSITIVE_INFINITY;
+const DAY = 86_400_000;
+const SLICE = 100;
+const TIMED = ["leased", "delayed", "retrying"];
+
+const keptFor = ({ settings }, { state }) => (state === "acknowledged" ? DAY : settings.deadRetentionMs || NEVER);
+
+function dueAt(model, message) {
+  if (isSettled(message)) return message.until + keptFor(model, message);
+  const deadline = message.state === "pending" || message.state === "blocked" ? NEVER : message.until;
+  return isWaiting(message) ? Math.min(deadline, expiryOf(model, message)) : deadline;
+}
+
+function surplusAcks(model) {
+  const acknowledged = where(model, ({ state }) => state === "acknowledged");
+  const surplus = acknowledged.length - model.settings.keepAcknowledged;
+  return surplus > 0 ? acknowledged.sort(byPlace).slice(0, surplus) : [];
+}
+
+/** @param ended messages that have just been settled, in an order that is the server's choice */
+export function follow(model, stored, now: number, ended = []) {
+  const due = where(model, (message) => dueAt(model, message) <= now);
+  const surplus = surplusAcks(model);
+  if (due.some(isSchedule)) followSchedules(model, stored, now);
+  for (const message of due) if (isOpen(message) && followOpen(model, message, stored, now)) ended.push(message);
+  for (const message of [...due.filter((one) => isSettled(one) && !ended.includes(one)), ...surplus])
+    if (!stored.find(message.id)) model.messages.delete(message.id);
+
+  for (const group of model.headless) {
+    const members = groupOf(model, group);
+    const isStuck = members.length > 0 && members.every(({ state }) => state === "blocked");
+    if (isStuck && members.every(({ id }) => stored.find(id)?.state === "blocked")) continue;
+    model.headless.delete(group);
+    if (!isStuck) continue;
+    reach("a purge lets a group go on");
+    release(model, group, now);
+  }
+
+  const positioned = ended.filter(isSettled).map((message) => [stored.find(message.id)?.position, message]);
+  for (const [, message] of positioned.sort(([a], [b]) => a - b)) message.place = ++model.places;
+  followHandovers(model, stored, now);
+}
+
+/** Returns whether the message has ended. */
+function followOpen(model, message, stored, now: number) {
+  const actual = stored.find(message.id);
+  if (message.state === "leased") {
+    if (actual?.state === "leased") return false;
+    reach("a lease runs out");
+    fail(model, message, { delayMs: 0, error: "The lease ran out" }, now);
+  }
+  if (isWaiting(message) && expiryOf(model, message) <= now && (!actual || isSettled(actual)))
+    expire(model, message, now);
+  else if (TIMED.includes(message.state) && message.until <= now && actual?.state === "pending")
+    message.state = "pending";
+  return isSettled(message);
+}
+
+function followSchedules(model, stored, now: number) {
+  const ids = stored.idsAfter(model.lastSeq);
+  for (const schedule of [...listed(model, ["schedule"]), ...listed(model, ["namedSchedule"])]) {
+    if (schedule.until > now) continue;
+    const hasRoom = schedule.content.size <= roomIn(model);
+    if (!hasRoom) reach("a schedule waits for room");
+    if (stored.find(schedule.id)?.until === schedule.until) continue;
+    ensure(hasRoom, "a schedule does not fire into a full queue");
+    reach("a schedule fires");
+    const { content, traits, dedupId } = schedule;
+    admit(model, { ...content, ...traits, dedupId, delayMs: 0 }, () => ids.shift(), now);
+    const next = nextFiring(schedule.schedule, schedule, now);
+    if (next) Object.assign(schedule, next, { dueAt: next.until });
+    else model.messages.delete(schedule.id);
+  }
+  same(ids, [], "only a schedule that is due makes a message");
+}
+
+/** A message may leave the outbox only once the other queue has it, or has turned out not to exist. */
+function followHandovers(model, stored, now: number) {
+  const unnumbered = where(model, (message) => isSettled(message) && message.keptFrom === undefined);
+  for (const message of unnumbered) message.keptFrom = stored.latestTime;
+  for (const message of where(model, ({ state }) => state === "outgoing").sort(byPlace)) {
+    if (message.number === undefined) {
+      message.number = stored.find(message.id)?.position;
+      stored.consign(message.number, asHandedOver(model, message));
+    }
+    const { hasArrived, wasRefused } = stored.consignment(message.number) ?? {};
+    if (!hasArrived && !wasRefused) continue;
+    const actual = stored.find(message.id);
+    if (!actual && hasArrived) remove(model, message, now);
+    else if (actual && isOpen(actual) && wasRefused && message.traits.origin) {
+      reach("a redriven message comes back");
+      requeue(model, message, undefined, now);
+    }
+  }
+}
+
+/** Starts a commit: however late the alarm is, what is due happens first, unless there is more than a slice of it. */
+export function followTick(model, stored, now: number) {
+  const due = where(model, ({ state, until }) => until <= now && TIMED.includes(state));
+  const isOverdue = ({ id, state, until }) => model.messages.has(id) && until <= now && TIMED.includes(state);
+  const isSmall = due.length <= SLICE && due.reduce((sum, { content }) => sum + content.size, 0) < 4_000_000;
+  follow(model, stored, now);
+  if (isSmall) same(due.filter(isOverdue), [], "a commit first passes the deadlines that are due");
+  else if (due.some(isOverdue)) reach("more is due than one slice");
+}
+
+/** By when the alarm must ring. */
+export function nextWork(model) {
+  if (surplusAcks(model).length > 0 || model.headless.size > 0) return 0;
+  const fronts = ["schedule", "namedSchedule"].flatMap((state) => listed(model, [state])[0] ?? []);
+  let at = Math.min(...fronts.filter(({ content }) => content.size <= roomIn(model)).map(({ until }) => until));
+  for (const message of model.messages.values()) {
+    if (isOpen(message)) at = Math.min(at, dueAt(model, message));
+    else if (isSettled(message)) at = Math.min(at, message.keptFrom + keptFor(model, message));
+  }
+  return at;
+}

@@ -1,0 +1,7 @@
+import { expect, test } from "vitest";
+import { simulate } from "./simulator.ts";
+
+test("the server agrees with the model through every kind of operation and fault", { timeout: 600_000 }, async () => {
+  const { reached } = await simulate({ seed: 1, operations: 20_000 });
+  expect(Object.entries(reached).filter(([, count]) => !(count > 0))).toEqual([]);
+});
