@@ -1,7 +1,20 @@
 import { Argument, Command } from "commander";
 
 /** Each is a file in suites/ that exports `title` and `run`. */
-const SUITES = ["headline", "one-a-call"];
+const SUITES = [
+  "headline",
+  "one-a-call",
+  "interfaces",
+  "batches",
+  "bodies",
+  "queues",
+  "features",
+  "backlog",
+  "latency",
+  "push",
+  "management",
+  "cost",
+];
 
 const command = new Command("npm run bench --")
   .description("Measures Sluice beside other queues. The report goes to standard output as Markdown.")

@@ -35,11 +35,9 @@ export function bounded<T>(what: string, work: T, seconds = 240): Promise<Awaite
   });
 }
 
-// The servers are in process groups of their own, and would outlive the benchmark.
-function abort(reason: unknown): void {
-  console.error(reason);
-  const isFirst = process.exitCode === undefined;
-  process.exitCode = 1;
-  if (isFirst) void unwind(0).then(() => process.exit());
-}
-for (const event of ["SIGINT", "SIGTERM", "uncaughtException"]) process.on(event, abort);
+// The servers are in process groups of their own, and would outlive an interrupted benchmark.
+// There is no waiting at exit, but each cleanup sends its signal before it waits.
+process.on("exit", () => {
+  for (const cleanup of cleanups.reverse()) void (async () => cleanup())().catch(() => {});
+});
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(1));

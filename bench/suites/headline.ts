@@ -3,19 +3,20 @@ import { paragraph } from "../harness/report.ts";
 import { against } from "../harness/targets.ts";
 import { bullmq } from "../systems/bullmq.ts";
 import { otherPeers, peers, syncingPeers } from "../systems/peers.ts";
+import { simulator } from "../systems/simulator.ts";
 import { sluiceClient } from "../systems/sluice-client.ts";
 import { sluiceHttp } from "../systems/sluice-http.ts";
 import { STANDARD } from "../systems/system.ts";
 
 export const title = "Batches of 100";
 
-const systems = [sluiceHttp, sluiceClient, ...peers];
+const systems = [sluiceHttp, sluiceClient, ...peers, simulator];
 
 export async function run(): Promise<void> {
   paragraph("16 callers, 256-byte bodies; the median of 3 interleaved rounds.");
   const small = await race(systems, STANDARD);
   against("Batches of 100, 256 B", small[0], fastestOf(small, [bullmq.synced])).atLeast(4);
-  against("Batches of 100, 256 B, the aim", small[0], fastestOf(small, [bullmq.synced])).atLeast(10);
+  against("Batches of 100, 256 B, as an aim only", small[0], fastestOf(small, [bullmq.synced])).atLeast(10);
   against("Batches of 100, 256 B, fastest that syncs", small[0], fastestOf(small, syncingPeers)).atLeast(6);
   against("Batches of 100, 256 B, fastest server that does not", small[0], fastestOf(small, otherPeers)).atLeast(3);
 

@@ -14,6 +14,7 @@ import { createRedisClient, ERedisConfigClient, type ICallback, type IRedisClien
 import { arrivalOf, type Payload, payloads } from "../harness/payload.ts";
 import { versionOf } from "../harness/report.ts";
 import { defer } from "../harness/scope.ts";
+import type { Tally } from "../harness/tally.ts";
 import { onRedis, type RedisAddress } from "./redis.ts";
 
 /** A consumer handles one message at a time, on connections of its own. */
@@ -47,30 +48,38 @@ export const redisSmq = onRedis(
       await call<object>((done) => queues.save(name, EQueueType.FIFO_QUEUE, EQueueDeliveryModel.POINT_TO_POINT, done));
       await call<boolean>((done) => producer.run(done));
 
+      // Subscribing starts four threads, which must not be on the clock. So the consumers stay subscribed, and
+      // each holds its first message until the drain begins.
+      let draining: Tally | undefined;
+      const held: (() => void)[] = [];
+      const handle: TConsumerMessageHandlerFn = (message, ack) => {
+        if (!draining) return void held.push(() => handle(message, ack));
+        draining.add(arrivalOf(message.body as Payload));
+        ack();
+      };
+      const consumers = Array.from({ length: Math.min(batch * callers, MAX_CONSUMERS) }, () => new Consumer());
+      defer(() => Promise.all(consumers.map((consumer) => call((done) => consumer.shutdown(done)))));
+      for (const consumer of consumers) {
+        await call((done) => consumer.consume(name, handle, done));
+        await call<boolean>((done) => consumer.run(done));
+      }
+
       const produce = (body: Payload) =>
         call<string[]>((done) => producer.produce(new ProducibleMessage().setQueue(name).setBody(body), done));
       const left = async () => {
         const counts = await call<IQueueMessagesCount>((done) => messages.countMessagesByStatus(name, done));
         return Number(counts.pending) + counts.scheduled + counts.deadLettered;
       };
+      // Connects, while the address is still this server's.
+      await left();
       return {
         send: (range) => Promise.all(payloads(range, bytes).map(produce)),
-        async consumer(tally) {
-          await use(redis);
-          const consumers = Array.from({ length: Math.min(batch * callers, MAX_CONSUMERS) }, () => new Consumer());
-          const onEach = <T>(start: (consumer: Consumer, done: ICallback<T>) => void) =>
-            Promise.all(consumers.map((consumer) => call<T>((done) => start(consumer, done))));
-          defer(() => onEach<void>((consumer, done) => consumer.shutdown(done)));
-          await onEach<boolean>((consumer, done) => consumer.run(done));
-          const handle: TConsumerMessageHandlerFn = ({ body }, ack) => {
-            tally.add(arrivalOf(body as Payload));
-            ack();
-          };
-          // A consumer takes its next message once the ack is confirmed, so only each one's last is not waited for.
-          return async () => {
-            await onEach<void>((consumer, done) => consumer.consume(name, handle, done));
-            await tally.complete;
-          };
+        // A consumer takes its next message once the ack is confirmed, so only each one's last is not waited for.
+        consumer: async (tally) => async () => {
+          draining = tally;
+          for (const resume of held.splice(0)) resume();
+          await tally.complete;
+          draining = undefined;
         },
         left,
       };

@@ -1,9 +1,9 @@
-import { Sluice } from "../../src/client/index.ts";
 import { arrivalOf, type Payload, payloads } from "../harness/payload.ts";
-import { sluiceSystem, type Way } from "./sluice.ts";
+import { defer } from "../harness/scope.ts";
+import { clientOf, sluiceSystem, untilItHolds, type Way } from "./sluice.ts";
 
-export const throughClient: Way = async ({ url, token }, name, { batch, bytes, callers }) => {
-  const queue = new Sluice({ url, token }).queue<Payload>(name);
+export const throughClient: Way = async (endpoint, name, { batch, bytes, callers }) => {
+  const queue = clientOf(endpoint).queue<Payload>(name);
   return {
     send(range) {
       const bodies = payloads(range, bytes);
@@ -11,8 +11,9 @@ export const throughClient: Way = async ({ url, token }, name, { batch, bytes, c
     },
     consumer: async (tally) => async () => {
       const consumer = queue.consume(({ body }) => tally.add(arrivalOf(body)), { concurrency: callers });
+      defer(() => consumer.stop());
       await Promise.race([tally.complete, consumer.done]);
-      await consumer.stop();
+      await untilItHolds(queue, 0);
     },
   };
 };

@@ -1,7 +1,6 @@
 import type * as z from "zod";
 import type { pullResult } from "../../src/model/cloudflare/messages.ts";
-import { toWireFields } from "../../src/model/send-options.ts";
-import { arrivalOf, payloads, type Range } from "../harness/payload.ts";
+import { arrivalOf, payloads } from "../harness/payload.ts";
 import { poster } from "../harness/poster.ts";
 import { versionOf } from "../harness/report.ts";
 import { type Endpoint, pulling, sluiceSystem, type Way } from "./sluice.ts";
@@ -10,19 +9,16 @@ import type { Channel, Workload } from "./system.ts";
 const WAIT_MS = 20_000;
 
 export const messagesPath = (queue: string) => `/accounts/default/queues/${queue}/messages`;
+export const exchangePath = (exchange: string) => `/api/exchanges/${exchange}/messages`;
 
 /** Sends to the `messages` route of a queue or an exchange. */
 export function httpSender(endpoint: Endpoint, path: string, { batch, bytes, fields }: Workload): Channel["send"] {
   const post = poster(endpoint);
-  return (range: Range) => {
-    const messages = payloads(range, bytes).map((body) =>
-      fields ? { body, ...toWireFields(fields(body.index)) } : { body },
-    );
+  return (range) => {
+    const messages = payloads(range, bytes).map((body) => ({ body, ...fields?.(body.index) }));
     return batch === 1 ? post(path, messages[0]) : post(`${path}/batch`, { messages });
   };
 }
-
-export const exchangePath = (exchange: string) => `/api/exchanges/${exchange}/messages`;
 
 export const overHttp: Way = async (endpoint, name, workload) => {
   const post = poster(endpoint);

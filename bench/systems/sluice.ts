@@ -1,7 +1,9 @@
 // What all ways into Sluice share.
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Queue, Sluice } from "../../src/client/index.ts";
+import { type ConsumerConfig, Sluice } from "../../src/client/index.ts";
+import type { QueueAdmin } from "../../src/client/queue-admin.ts";
 import { type ServerOptions, startServer } from "../../test/support/server.ts";
+import { scratch } from "../harness/processes.ts";
 import { defer } from "../harness/scope.ts";
 import type { Tally } from "../harness/tally.ts";
 import type { Channel, Drain, System, Workload } from "./system.ts";
@@ -12,29 +14,33 @@ export interface Endpoint {
 }
 
 /** One way to use a queue that exists. */
-export type Way = (endpoint: Endpoint, name: string, workload: Workload) => Promise<Omit<Channel, "left">>;
+export type Way = (endpoint: Endpoint, name: string, workload: Workload) => Promise<Channel>;
 
-export async function startSluice(options?: ServerOptions) {
-  const server = await startServer(options);
+export async function startSluice({ data = scratch(), env }: ServerOptions = {}) {
+  const server = await startServer({ data, env });
   defer(server.stop);
   return server;
 }
 
-export const queueAt = ({ url, token }: Endpoint, name: string) => new Sluice({ url, token }).queue(name);
+export const clientOf = ({ url, token }: Endpoint) => new Sluice({ url, token });
 
-export async function leftIn(queue: Queue): Promise<number> {
+async function leftIn(queue: QueueAdmin): Promise<number> {
   const { pending, inFlight, scheduled, deadLettered } = (await queue.state()).counts;
   return pending + inFlight + scheduled + deadLettered;
 }
 
-/** A push consumer is not told when its acks are stored, so this asks the queue. */
-export async function settled(queue: Queue): Promise<void> {
-  for (let tries = 0; tries < 1_000 && (await leftIn(queue)) > 0; tries++) await sleep(2);
+/** For what happens in the background, such as storing a consumer's acks. */
+export async function untilItHolds(queue: QueueAdmin, wanted: number): Promise<void> {
+  const deadline = Date.now() + 60_000;
+  while ((await leftIn(queue)) !== wanted) {
+    if (Date.now() > deadline) throw new Error(`Queue ${queue.name} never came to hold ${wanted} messages`);
+    await sleep(2);
+  }
 }
 
 /** Creates the queue. */
-export async function openChannel(way: Way, endpoint: Endpoint, name: string, workload: Workload): Promise<Channel> {
-  const queue = queueAt(endpoint, name);
+export async function openChannel(way: Way, endpoint: Endpoint, name: string, workload: Workload) {
+  const queue = clientOf(endpoint).queue(name);
   await queue.create(workload.settings);
   return { ...(await way(endpoint, name, workload)), left: () => leftIn(queue) };
 }
@@ -70,5 +76,21 @@ export function pulling(tally: Tally, { batch, callers }: Workload, take: (wante
   };
   return async () => {
     await Promise.all(Array.from({ length: callers }, caller));
+  };
+}
+
+/** Gives the queue a push consumer that does not wait for a full batch, and lets a drain last until the acks are stored. */
+export function pushedTo(destination: ConsumerConfig, way: Way): Way {
+  return async (endpoint, name, workload) => {
+    const queue = clientOf(endpoint).queue(name);
+    await queue.setConsumer({ ...destination, settings: { batch_size: workload.batch, max_wait_time_ms: 0 } });
+    const { send, consumer } = await way(endpoint, name, workload);
+    return {
+      send,
+      async consumer(tally) {
+        const receive = await consumer(tally);
+        return () => receive().then(() => untilItHolds(queue, 0));
+      },
+    };
   };
 }

@@ -1,4 +1,4 @@
-import type { QueueSettings, SendOptions } from "../../src/client/index.ts";
+import type { QueueSettings } from "../../src/client/index.ts";
 import type { BodySize, Range } from "../harness/payload.ts";
 import type { Tally } from "../harness/tally.ts";
 
@@ -13,11 +13,18 @@ export interface Workload {
   /** Sluice only. */
   settings?: QueueSettings;
   /** Sluice's raw HTTP only: more fields for the message of this number. */
-  fields?(index: number): SendOptions;
+  fields?(index: number): Record<string, string | number>;
 }
 
 /** The workload of the headline, which the other suites vary. */
 export const STANDARD: Workload = { batch: 100, bytes: 256, callers: 16 };
+
+/** For moving many messages that are not being timed. */
+export const BULK: Workload = { ...STANDARD, batch: 1_000, callers: 4 };
+
+export const interleavedGroups = (index: number) => ({ group: `group-${index % 1_000}` });
+/** Scattered, as real ids are: keys in order would be cheaper to store. */
+export const dedupIds = (index: number) => ({ dedup_id: `id-${Math.imul(index, 0x9e3779b1) >>> 0}` });
 
 /** Consumes a tally's messages, and resolves when their acks are confirmed. */
 export type Drain = () => Promise<void>;
@@ -28,8 +35,8 @@ export interface Channel {
   send(range: Range): Promise<unknown>;
   /** Connects a consumer, off the clock. */
   consumer(tally: Tally): Promise<Drain>;
-  /** How many messages the system says are unacknowledged. */
-  left(): Promise<number>;
+  /** How many messages the system says are unacknowledged, if it can say. */
+  left?(): Promise<number>;
 }
 
 /** Creates a queue on a running server. */

@@ -1,0 +1,146 @@
+import { cycle } from "../harness/cycle.ts";
+import { size } from "../harness/options.ts";
+import { count, number, paragraph, table } from "../harness/report.ts";
+import { scope } from "../harness/scope.ts";
+import { repeat } from "../harness/stats.ts";
+import { target } from "../harness/targets.ts";
+import { billed, divide, type Usage } from "../harness/usage.ts";
+import { APP_QUEUE } from "../systems/app.ts";
+import { clientOf, openChannel } from "../systems/sluice.ts";
+import { STANDARD } from "../systems/system.ts";
+import { printIdle } from "./cost/idle.ts";
+import { type Meter, startMetered } from "./cost/meter.ts";
+import { breakEven, CLOUDFLARE_QUEUES, DURATION, dollars, freeADay, perMillion } from "./cost/prices.ts";
+import { type WayIn, waysIn } from "./cost/ways.ts";
+
+export const title = "Cost";
+
+const CALLS_A_SECOND = 10;
+const CALLS = size(100, 2);
+const MAX_MESSAGES = size(20_000, 1_000);
+
+/** Per message: up to the last ack, and with all that the alarms do afterwards. */
+interface Metered {
+  wayIn: WayIn;
+  batch: number;
+  untilAck: Usage;
+  usage: Usage;
+}
+
+/** Each batch is sent, delivered and acked before the next, so no two requests share a commit. */
+function meterCalls(meter: Meter, wayIn: WayIn, batch: number, calls: number): Promise<Metered> {
+  return scope(async () => {
+    const workload = { ...STANDARD, batch, callers: 1, fields: wayIn.fields };
+    const channel = await openChannel(wayIn.way(meter.app), meter.app, APP_QUEUE, workload);
+    // What a queue writes only for its very first message is not part of a message's cost.
+    await cycle([channel], { from: 0, count: 1 }, workload);
+    await meter.reset();
+    await repeat(calls, async (call) => {
+      if (call > 0) await meter.pass(1000 / CALLS_A_SECOND);
+      await cycle([channel], { from: 1 + call * batch, count: batch }, workload);
+    });
+    const [untilAck, usage] = [await meter.pass(0), await meter.finish()];
+    await clientOf(meter.app).queue(APP_QUEUE).delete();
+    return { wayIn, batch, untilAck: divide(untilAck, calls * batch), usage: divide(usage, calls * batch) };
+  });
+}
+
+const priceOf = ({ wayIn, usage }: Metered) => perMillion(usage) + (wayIn.isBridged ? CLOUDFLARE_QUEUES.perMillion : 0);
+
+const COLUMNS = [
+  "Rows written",
+  "Of them alarms set",
+  "Rows read",
+  "Object requests",
+  "Worker requests",
+  "Per million",
+  "Free plan, a day",
+  "Cheaper than Queues up to, a month",
+];
+
+function cells(metered: Metered): string[] {
+  const { wayIn, usage } = metered;
+  const { rowsWritten, rowsRead, objectRequests, workerRequests } = billed(usage);
+  const price = priceOf(metered);
+  const even = breakEven(usage);
+  return [
+    ...[rowsWritten, usage.alarmsSet, rowsRead, objectRequests, workerRequests].map(number),
+    price > CLOUDFLARE_QUEUES.perMillion ? `**${dollars(price)}, dearer**` : dollars(price),
+    number(Math.min(freeADay(usage), wayIn.isBridged ? CLOUDFLARE_QUEUES.freeADay : Number.POSITIVE_INFINITY)),
+    wayIn.isBridged ? "never" : Number.isFinite(even) ? number(even) : "any volume",
+  ];
+}
+
+/** The batch size from which a way in is cheaper than Queues, taking a message's price to be a + b ÷ batch. */
+function evenBatch(one: Metered, ten: Metered): string {
+  const perBatch = (priceOf(one) - priceOf(ten)) / (1 - 1 / ten.batch);
+  const room = CLOUDFLARE_QUEUES.perMillion - (priceOf(one) - perBatch);
+  return room > 0 ? count(Math.ceil(perBatch / room)) : "never";
+}
+
+function printSteady(steady: Metered[]): void {
+  paragraph(
+    "Counted for each message of 256 bytes, over all objects, on a simulated clock, with default settings.",
+    `In steady state: ${CALLS_A_SECOND} batches a second, each acked before the next is sent, and all the alarms that follow.`,
+    "Concurrent requests share commits, and cost less.",
+    `Prices are past the paid plan's allowances, and leave out duration, CPU time and storage.`,
+    "A call over a service binding is not billed as a request. The bridge's price includes the native queue's.",
+  );
+  const { perMillion, freeADay } = CLOUDFLARE_QUEUES;
+  table(
+    ["Way in", "Batch", ...COLUMNS],
+    [
+      ...steady.map((metered) => [metered.wayIn.name, count(metered.batch), ...cells(metered)]),
+      ["Cloudflare Queues", "any", "", "", "", "", "", dollars(perMillion), number(freeADay), ""],
+    ],
+  );
+  paragraph("The break-even in batch size, interpolated between batches of 1 and 10:");
+  table(
+    ["Way in", `Under ${dollars(perMillion)} a million from a batch of`],
+    waysIn.map((wayIn) => {
+      const [one, ten] = steady.filter((metered) => metered.wayIn === wayIn) as [Metered, Metered];
+      return [wayIn.name, wayIn.isBridged ? "never" : evenBatch(one, ten)];
+    }),
+  );
+}
+
+function printLone(lone: Metered[]): void {
+  paragraph("The whole life of one lone message on a sleeping queue, with every later alarm:");
+  table(
+    ["Way in", "Rows written up to the ack", ...COLUMNS],
+    lone.map((metered) => [metered.wayIn.name, number(billed(metered.untilAck).rowsWritten), ...cells(metered)]),
+  );
+}
+
+function printDuration(): void {
+  const aMonth = (30 * DURATION.awakeADay * DURATION.perMillion) / 1e6;
+  paragraph(
+    `Duration comes on top. At most, a queue is awake all the time: ${number(DURATION.awakeADay)} GB-s a day, or ${dollars(aMonth)} a month.`,
+    `The paid plan includes ${number(DURATION.includedAMonth / 30 / DURATION.awakeADay)} such queues,`,
+    `and the free plan ${number(DURATION.freeADay / DURATION.awakeADay)}.`,
+    `Cloudflare Queues charges ${dollars(aMonth)} for ${number((1e6 * aMonth) / CLOUDFLARE_QUEUES.perMillion)} messages.`,
+  );
+}
+
+export async function run(): Promise<void> {
+  const [bound, bridged] = [await startMetered(false), await startMetered(true)];
+  const steady: Metered[] = [];
+  const lone: Metered[] = [];
+  for (const wayIn of waysIn) {
+    const meter = wayIn.isBridged ? bridged : bound;
+    lone.push(await meterCalls(meter, wayIn, 1, 1));
+    for (const batch of size([1, 10, 100, 1_000], [1, 10, 100]).filter((batch) => batch <= 100 || !wayIn.isBridged))
+      steady.push(await meterCalls(meter, wayIn, batch, Math.min(CALLS, MAX_MESSAGES / batch)));
+  }
+  printSteady(steady);
+  printLone(lone);
+  printDuration();
+  await printIdle(bound);
+
+  const budget = (what: string, { wayIn }: Metered, usage: Usage, rows: number) =>
+    wayIn.isPlain && target(`Rows written ${what}: ${wayIn.name}`, billed(usage).rowsWritten, number).atMost(rows);
+  for (const metered of steady.filter(({ batch }) => batch === 100))
+    budget("per message in batches of 100", metered, metered.usage, 0.12);
+  for (const metered of lone) budget("for a lone message, from send to ack", metered, metered.untilAck, 10);
+  for (const metered of lone) budget("for a lone message, with its later alarms", metered, metered.usage, 10);
+}
