@@ -48,7 +48,7 @@ stop_server() {
   server=
 }
 
-# Creates a queue, then sends, pulls and acks with the given `sluice` command, which must find the token by itself.
+# Creates a queue, then sends, pulls and acks with the given `sluice` command.
 round_trip() {
   "$@" queue create smoke
   "$@" send smoke '"it went through"'

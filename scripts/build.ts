@@ -1,5 +1,6 @@
-import { mkdir, writeFile } from "node:fs/promises";
-import { build, type Plugin } from "esbuild";
+import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
+import { type BuildOptions, build, type Plugin } from "esbuild";
+import manifest from "../package.json" with { type: "json" };
 import { buildDashboard } from "./build-dashboard.ts";
 
 /** @hono/zod-openapi takes all of zod as one value, so its 60 translations cannot be shaken out. */
@@ -13,8 +14,27 @@ const englishOnly: Plugin = {
 
 await mkdir("dist", { recursive: true });
 await writeFile("dist/dashboard-assets.js", `export default ${JSON.stringify(await buildDashboard())};\n`);
-const common = { outdir: "dist", bundle: true, format: "esm", target: "es2022" } as const;
-await Promise.all([
+
+const common = {
+  outdir: "dist",
+  bundle: true,
+  format: "esm",
+  target: "es2022",
+  // Any other package is bundled, since users do not install it.
+  external: Object.keys(manifest.dependencies),
+} satisfies BuildOptions;
+
+const [command] = await Promise.all([
+  build({
+    ...common,
+    entryPoints: { cli: "src/cli/main.ts" },
+    platform: "node",
+    // What only one subcommand needs is loaded only by it.
+    splitting: true,
+    chunkNames: "cli-[name]-[hash]",
+    metafile: true,
+  }),
+  build({ ...common, entryPoints: { client: "src/client/index.ts", consumer: "src/client/adapter.ts" } }),
   build({
     ...common,
     entryPoints: { worker: "src/index.ts" },
@@ -22,11 +42,7 @@ await Promise.all([
     external: ["cloudflare:workers"],
     plugins: [englishOnly],
   }),
-  build({ ...common, entryPoints: { cli: "src/cli/main.ts" }, platform: "node", packages: "external" }),
-  build({
-    ...common,
-    entryPoints: { client: "src/client/index.ts", consumer: "src/client/adapter.ts" },
-    platform: "neutral",
-    packages: "external",
-  }),
 ]);
+
+const chunks = (await readdir("dist")).filter((name) => name.startsWith("cli-")).map((name) => `dist/${name}`);
+for (const stale of chunks.filter((path) => !command.metafile.outputs[path])) await rm(stale, { force: true });

@@ -1,32 +1,32 @@
 import { readFileSync } from "node:fs";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
-import manifest from "../package.json" with { type: "json" };
 
 /** The source files in a bundle, by the comments that esbuild leaves. */
 const sourcesOf = (bundle) =>
   [...readFileSync(bundle, "utf8").matchAll(/^\/\/ (\S+\.[cm]?[jt]sx?)$/gm)].map((m) => m[1]);
 
-async function importsOf(bundle) {
+/** The packages that a bundle loads as it starts. */
+async function packagesOf(bundle) {
   const options = { bundle: true, packages: "external", format: "esm", write: false, metafile: true } as const;
-  return (await build({ ...options, entryPoints: [bundle] })).metafile.inputs[bundle].imports;
+  const { inputs } = (await build({ ...options, entryPoints: [bundle] })).metafile;
+  const follow = (file) =>
+    inputs[file].imports
+      .filter(({ kind }) => kind === "import-statement")
+      .flatMap(({ path, external }) => (external ? path : follow(path)));
+  return follow(bundle);
 }
 
-test.for(["dist/client.js", "dist/consumer.js"])(
-  "%s loads no server code, no zod and nothing of Node",
-  async (file) => {
-    expect(sourcesOf(file)).not.toEqual([]);
-    expect(sourcesOf(file).filter((source) => !/^src\/(client|model)\//.test(source))).toEqual([]);
-    expect((await importsOf(file)).filter(({ path }) => path !== "devalue")).toEqual([]);
-  },
-);
+test.for(["dist/client.js", "dist/consumer.js"])("%s loads no server code, zod or Node module", async (file) => {
+  expect(sourcesOf(file)).not.toEqual([]);
+  expect(sourcesOf(file).filter((source) => !/^src\/(client|model)\//.test(source))).toEqual([]);
+  expect((await packagesOf(file)).filter((name) => name !== "devalue")).toEqual([]);
+});
 
-test("the command imports only the package's dependencies, and Miniflare only when it serves", async () => {
-  const imports = (await importsOf("dist/cli.js")).filter(({ path }) => !path.startsWith("node:"));
-  expect(imports.filter(({ path }) => !(path in manifest.dependencies))).toEqual([]);
-  expect(new Set(imports.filter(({ path }) => path === "miniflare").map(({ kind }) => kind))).toEqual(
-    new Set(["dynamic-import"]),
-  );
+test("the command starts without loading Miniflare or zod", async () => {
+  const packages = await packagesOf("dist/cli.js");
+  expect(packages).toContain("commander");
+  expect(packages.filter((name) => ["miniflare", "zod"].includes(name))).toEqual([]);
 });
 
 test("the Worker carries only zod's English messages", () => {

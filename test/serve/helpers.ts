@@ -1,11 +1,11 @@
 import { execFile, execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { onTestFinished } from "vitest";
-import { CLI, type ServerOptions, scratchFolder, startServer } from "../support/server.ts";
+import { type ServerOptions, scratchFolder, startServer } from "../support/server.ts";
 
 export const run = promisify(execFile);
 export const patiently = { timeout: 60_000, interval: 100 };
@@ -48,9 +48,7 @@ export async function listener() {
 /** The command in a copy of the package whose Worker is only `fetchBody`, to see what serve gives a Worker. */
 export function commandWithWorker(fetchBody: string) {
   const root = scratch();
-  mkdirSync(join(root, "dist"));
-  cpSync(CLI, join(root, "dist/cli.js"));
-  for (const name of ["package.json", "wrangler.jsonc"]) cpSync(name, join(root, name));
+  for (const name of ["dist", "package.json", "wrangler.jsonc"]) cpSync(name, join(root, name), { recursive: true });
   symlinkSync(resolve("node_modules"), join(root, "node_modules"));
   const classes = ["Queue", "Exchange", "Registry", "Relay"].map((name) => `export class ${name} {}`);
   const worker = `${classes.join("\n")}\nexport default { async fetch(request, env) { ${fetchBody} } };`;

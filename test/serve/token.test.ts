@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
@@ -18,7 +18,7 @@ test("the first start makes a token, prints it and stores it privately; later st
   expect(await findLocalServer(data)).toEqual({ url: first.url, token });
   expect([modeOf(data), modeOf(join(data, "admin-token"))]).toEqual([0o700, 0o600]);
   await first.stop();
-  expect((await findLocalServer(data)).url).toBeUndefined();
+  expect(existsSync(join(data, "url"))).toBe(false);
 
   const second = await serve({ data, env: { SLUICE_ADMIN_TOKEN: "" } });
   expect(await new Sluice({ url: second.url, token }).queues()).toEqual([]);
@@ -79,5 +79,5 @@ test("npm run dev's token is made once, beside other variables, and the command 
   await prepare({ SLUICE_ADMIN_TOKEN: "a given #token, it's true" });
   onTestFinished(() => process.chdir(project));
   process.chdir(cwd);
-  expect(await findLocalServer()).toEqual({ token: "a given #token, it's true" });
+  expect(await findLocalServer()).toEqual({ url: "http://localhost:8787", token: "a given #token, it's true" });
 });

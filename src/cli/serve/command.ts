@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_DATA } from "../local-server.ts";
 import type { ServiceBindings } from "./runtime-options.ts";
-import { serve } from "./serve.ts";
+import type { ServeOptions } from "./serve.ts";
 
 const HELP = `
 Variables:
@@ -29,7 +29,8 @@ export function addServe(program: Command): void {
         .implies({ devRegistry: true }),
     )
     .addHelpText("after", HELP)
-    .action(serve);
+    // Miniflare is slow to load, and no other command needs it.
+    .action(async (options: ServeOptions) => (await import("./serve.ts")).serve(options));
 }
 
 function parsePort(text: string): number {

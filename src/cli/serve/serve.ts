@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { resolve } from "node:path";
+import { getDefaultDevRegistryPath } from "miniflare";
 import { openDataFolder } from "./data-folder.ts";
 import { isOn, runtimeOptions, type ServiceBindings } from "./runtime-options.ts";
 import { supervise } from "./supervisor.ts";
@@ -21,7 +22,8 @@ const COMFORTABLE_OPEN_FILES = 10_000;
 
 export async function serve({ host, port, data, paused, devRegistry, bind = {} }: ServeOptions): Promise<void> {
   if (process.platform === "win32") throw new Error("sluice serve needs Linux or macOS. On Windows, run it in WSL.");
-  const registry = devRegistry ? { path: await registryPath(), bindings: bind } : undefined;
+  const registryPath = resolve(process.env.WRANGLER_REGISTRY_PATH ?? getDefaultDevRegistryPath());
+  const registry = devRegistry ? { path: registryPath, bindings: bind } : undefined;
   const isPaused = paused || isOn(process.env.SLUICE_PAUSED);
   // Losing the reader of the log is no reason to stop serving.
   for (const output of [process.stdout, process.stderr]) output.removeAllListeners("error").on("error", () => {});
@@ -41,11 +43,6 @@ export async function serve({ host, port, data, paused, devRegistry, bind = {} }
   } finally {
     await folder.close();
   }
-}
-
-async function registryPath(): Promise<string> {
-  const { getDefaultDevRegistryPath } = await import("miniflare");
-  return resolve(process.env.WRANGLER_REGISTRY_PATH ?? getDefaultDevRegistryPath());
 }
 
 /** workerd reports a bad address with a C++ stack trace. */

@@ -3,7 +3,7 @@ import { subscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import type { Server, Socket } from "node:net";
 import { setTimeout } from "node:timers/promises";
-import type { MiniflareOptions } from "miniflare";
+import { Miniflare, type MiniflareOptions } from "miniflare";
 import { log } from "../../model/log.ts";
 import { descriptorOf } from "./lock.ts";
 
@@ -18,8 +18,6 @@ export async function supervise(
   lock: Server,
   onListening: (url: string) => Promise<void>,
 ): Promise<void> {
-  // It is slow to load, and no other command needs it.
-  const { Miniflare } = await import("miniflare");
   // Miniflare opens a port in this process that writes files for anyone who asks. Sluice has no use for it.
   subscribe("net.server.socket", (message) => (message as { socket: Socket }).socket.destroy());
   const workerd = watchWorkerd(lock);
