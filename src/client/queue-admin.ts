@@ -163,8 +163,16 @@ export class QueueAdmin {
   }
 
   /** The named schedules. To make one, send a message with `schedule.name`. */
-  schedules(options: Api.ReadOptions = {}): Promise<Api.ScheduleInfo[]> {
-    return this.#transport.call(`${this.#management}/schedules`, { query: options });
+  async schedules(options: Api.ReadOptions = {}): Promise<Api.ScheduleInfo[]> {
+    // They are ordered by their next firing, so one that fires between two pages is on both.
+    const byName = new Map<string, Api.ScheduleInfo>();
+    for (let cursor: string | null | undefined; cursor !== null; ) {
+      const text = await this.#transport.text(`${this.#management}/schedules`, { query: { ...options, cursor } });
+      const page: { data: Api.ScheduleInfo[]; cursor?: string | null } = JSON.parse(text);
+      for (const schedule of page.data) byName.set(schedule.name, schedule);
+      cursor = page.cursor ?? null;
+    }
+    return [...byName.values()];
   }
 
   async schedule(name: string, options: Api.ReadOptions = {}): Promise<Api.ScheduleInfo> {
@@ -178,10 +186,15 @@ export class QueueAdmin {
   /** Every message with its state, a page at a time. There is at least one page. */
   async *export(): AsyncGenerator<Api.ExportPage> {
     for (let cursor: number | null = 0; cursor !== null; ) {
-      const page: Api.ExportPage = await this.#transport.call(`${this.#management}/export`, { query: { cursor } });
+      const page: Api.ExportPage = await this.exportPage(cursor);
       yield page;
       cursor = page.cursor;
     }
+  }
+
+  /** The messages from a sequence number on. */
+  exportPage(cursor = 0): Promise<Api.ExportPage> {
+    return this.#transport.call(`${this.#management}/export`, { query: { cursor } });
   }
 
   /** Adds up to 1,000 exported messages, in the export's order. Those imported before are skipped. */
