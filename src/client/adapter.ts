@@ -16,8 +16,8 @@ export interface BatchContext {
 }
 
 /** Written as methods, so that a handler may type its arguments more narrowly. */
-export interface QueueHandler<Env = unknown> {
-  queue?(batch: PushedBatch, env: Env, ctx: BatchContext): unknown;
+export interface QueueHandler<Env = unknown, Body = unknown> {
+  queue?(batch: PushedBatch<Body>, env: Env, ctx: BatchContext): unknown;
   fetch?(request: Request, env: Env, ctx: BatchContext): Response | Promise<Response>;
 }
 
@@ -127,8 +127,8 @@ export function withSluice<Class extends new (...args: never[]) => { queue(batch
   entrypoint: Class,
   options?: AdapterOptions<Env>,
 ): Class;
-export function withSluice<Handler extends QueueHandler<Env>, Env = unknown>(
-  handler: Handler,
+export function withSluice<Handler extends object, Env = unknown, Body = unknown>(
+  handler: Handler & QueueHandler<Env, Body>,
   options?: AdapterOptions<Env>,
 ): Handler & Adapted<Env>;
 export function withSluice(handler: object, options: AdapterOptions = {}): object {
