@@ -1,6 +1,7 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
-import type * as z from "zod";
+import * as z from "zod";
 import packageJson from "../../package.json" with { type: "json" };
+import { camelCase } from "../model/send-options.ts";
 import { paramsOf } from "./dispatch.ts";
 import type { Dialect, Route } from "./route.ts";
 
@@ -12,6 +13,15 @@ function rightsOf({ needs }: Route): string {
   return needs === "admin" ? "Needs the admin token." : `Needs the \`${needs}\` scope.`;
 }
 
+function successesOf(dialect: Dialect, { result, beside, mayBeEmpty, textType }: Route) {
+  const reply = dialect.replySchema(result, beside);
+  const content = textType ? { [textType]: { schema: z.string() } } : reply && json(reply);
+  return {
+    ...(content && { 200: { description: "Done", content } }),
+    ...((!content || mayBeEmpty) && { 204: { description: "Done" } }),
+  };
+}
+
 /** Describes the routes by the schemas that validate them. */
 export function openApiDocument(dialects: Dialect[]): object {
   const app = new OpenAPIHono();
@@ -19,11 +29,10 @@ export function openApiDocument(dialects: Dialect[]): object {
   for (const dialect of dialects) {
     const error = dialect.errorSchema.meta({ id: `${dialect.name}Error` });
     for (const route of dialect.routes) {
-      const reply = dialect.replySchema(route.result);
-      const status = reply || !route.path.startsWith("/api/") ? 200 : 204;
       app.openAPIRegistry.registerPath({
         method: route.method,
         path: dialect.prefixes[0] + route.path.replace(/:(\w+)/g, "{$1}"),
+        operationId: camelCase(`${route.method}${route.path}`.replace(/\W+/g, "_").toLowerCase()),
         tags: [dialect.name],
         summary: route.summary,
         description: rightsOf(route),
@@ -31,10 +40,11 @@ export function openApiDocument(dialects: Dialect[]): object {
         request: {
           params: paramsOf(route.path),
           query: route.query,
+          headers: route.headers,
           body: route.body && { content: json(route.body) },
         },
         responses: {
-          [status]: { description: "Done", content: reply && json(reply) },
+          ...successesOf(dialect, route),
           default: { description: "Refused", content: json(error) },
         },
       });

@@ -46,6 +46,14 @@ export interface Route<
   /** An object reads and validates the body, so the router leaves it unread. */
   isPassedOn?: boolean;
   result?: Result;
+  /** What the reply has at its top, next to the result. The handler then builds the response. */
+  beside?: z.ZodRawShape;
+  /** The reply may also be a 204. */
+  mayBeEmpty?: boolean;
+  /** The reply is text of this type. */
+  textType?: string;
+  /** For the document. Whoever reads a header validates it. */
+  headers?: z.ZodObject;
   /** Returns a response, or a result for the dialect to wrap. */
   handle(call: Call<z.output<Query>, z.output<Body>>): Promise<Response | z.input<Result>>;
 }
@@ -65,6 +73,7 @@ export interface Dialect {
   /** Checks the query of a route that declares none. */
   emptyQuery: z.ZodObject;
   reply(result: unknown, notes: string[]): Response;
-  replySchema(result: z.ZodType | undefined): z.ZodType | undefined;
+  /** Undefined for a 204. */
+  replySchema(result: z.ZodType | undefined, beside?: z.ZodRawShape): z.ZodType | undefined;
   errorSchema: z.ZodType;
 }

@@ -6,6 +6,8 @@ import { toPrometheus } from "./prometheus.ts";
 import { type Dialect, route } from "./route.ts";
 import { visibleStatuses } from "./statuses.ts";
 
+const PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
+
 /** The routes that belong to neither API. */
 export function createService(apis: Dialect[]): Dialect {
   let document: string | undefined;
@@ -30,9 +32,10 @@ export function createService(apis: Dialect[]): Dialect {
         path: "/metrics",
         summary: "Get every queue's figures as Prometheus text",
         needs: "read",
+        textType: PROMETHEUS_TEXT,
         async handle(call) {
           const text = toPrometheus(await visibleStatuses(call), Date.now());
-          return new Response(text, { headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8" } });
+          return new Response(text, { headers: { "content-type": PROMETHEUS_TEXT } });
         },
       }),
       route({
@@ -40,13 +43,13 @@ export function createService(apis: Dialect[]): Dialect {
         path: "/openapi.json",
         summary: "Get this document",
         needs: "nothing",
+        result: z.looseObject({ openapi: z.string() }),
         async handle() {
           document ??= JSON.stringify(openApiDocument([...apis, service]));
           return new Response(document, { headers: { "content-type": "application/json" } });
         },
       }),
-      ...dashboardRoutes,
     ],
   };
-  return service;
+  return { ...service, routes: [...service.routes, ...dashboardRoutes] };
 }

@@ -1,7 +1,7 @@
 import { runDurableObjectAlarm } from "cloudflare:test";
 import { env, exports } from "cloudflare:workers";
 import { afterEach, expect, vi } from "vitest";
-import { queueStub } from "../../src/env.ts";
+import { exchangeStub, queueStub } from "../../src/env.ts";
 import { addressOf } from "../../src/model/names.ts";
 
 afterEach(() => {
@@ -32,13 +32,31 @@ export function travel(ms) {
   vi.setSystemTime(Date.now() + ms);
 }
 
+/** Stops the clock far enough ahead that no alarm rings by itself. */
+export function freeze(time = "2041-01-01T12:00:03Z") {
+  vi.setSystemTime(new Date(time));
+  return Date.now();
+}
+
+/** A refusal's status, code and message, out of either dialect's envelope. */
+export async function refusal(method, path, body?, headers?) {
+  const { status, text, json } = await call(method, path, body, headers);
+  expect(status, text).toBeGreaterThanOrEqual(400);
+  return { status, ...(json.error ?? json.errors[0]) };
+}
+
+export const naming = (text) => expect.stringContaining(text);
+export const range = (length) => Array.from({ length }, (_, index) => index);
+export const messagesOf = (bodies, fields = {}) => bodies.map((body) => ({ body, ...fields }));
+export const eventually = (read) => expect.poll(read, { timeout: 60_000 });
+
 export const uniqueName = (prefix = "q") => `${prefix}-${crypto.randomUUID().slice(0, 8)}`;
 
 export function queueAt(name, ns = "default") {
   const path = `/client/v4/accounts/${ns}/queues/${name}`;
   const api = `/api/ns/${ns}/queues/${name}`;
   const stub = () => queueStub(env, addressOf({ ns, name }));
-  return {
+  const queue = {
     ns,
     name,
     path,
@@ -53,7 +71,22 @@ export function queueAt(name, ns = "default") {
       ok("POST", `${path}/messages/ack`, { retries: messages.map(({ lease_id }) => ({ lease_id, ...fields })) }),
     counts: async () => (await ok("GET", api)).counts,
     ring: () => runDurableObjectAlarm(stub()),
+    configure: (settings) => ok("PATCH", path, { settings }),
+    limit: (limit, interval) => ok("POST", `${api}/rate-limit`, { limit, interval }),
+    /** The messages on a page of a list, such as "dead-lettered". */
+    list: async (list, query = "") =>
+      (await ok("GET", `${api}/${list}-messages?${query}`)).items.map(({ message }) => message),
+    listed: async (list, query = "") => (await queue.list(list, query)).map(({ body }) => body),
+    /** Pulls and acks once, and gives the bodies. */
+    async take(size = 100) {
+      const messages = await queue.pull(size);
+      if (messages.length > 0) await queue.ack(messages);
+      return bodiesOf(messages);
+    },
+    /** Pulls and rejects once. */
+    kill: async (fields = {}) => queue.retry(await queue.pull(1000), { dead_letter: true, ...fields }),
   };
+  return queue;
 }
 
 export async function createQueue({ name = uniqueName(), ns = "default", settings = {}, consumer = undefined } = {}) {
@@ -64,3 +97,25 @@ export async function createQueue({ name = uniqueName(), ns = "default", setting
 }
 
 export const bodiesOf = (messages) => messages.map(({ body }) => JSON.parse(body));
+
+export function exchangeAt(name = uniqueName("x"), ns = "default") {
+  const api = `/api/ns/${ns}/exchanges/${name}`;
+  const link = (action) => (queue, pattern?) =>
+    ok("POST", `${api}/${action}`, { queue: { ns: queue.ns, name: queue.name }, pattern });
+  return {
+    ns,
+    name,
+    api,
+    bind: link("bind"),
+    unbind: link("unbind"),
+    publish: (body, fields = {}) => ok("POST", `${api}/messages`, { body, ...fields }),
+    publishBatch: (messages) => ok("POST", `${api}/messages/batch`, { messages }),
+    ring: () => runDurableObjectAlarm(exchangeStub(env, { ns, name })),
+  };
+}
+
+/** The headers that carry a new scoped token. */
+export async function createToken(fields) {
+  const { token } = await ok("POST", "/api/tokens", { name: "test", ...fields });
+  return { authorization: `Bearer ${token}` };
+}

@@ -13,6 +13,6 @@ export const cloudflare: Dialect = {
   routes: [...messageRoutes, ...queueRoutes, ...consumerRoutes, ...subscriptionRoutes, ...accountRoutes],
   emptyQuery: z.object({}),
   reply: (result, notes) => Response.json(success(result ?? null, notes)),
-  replySchema: (result) => envelopeOf(result ?? z.null()),
+  replySchema: (result, beside = {}) => envelopeOf(result ?? z.null()).extend(beside),
   errorSchema: envelopeOf(z.null()),
 };

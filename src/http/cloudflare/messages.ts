@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import * as wire from "../../model/cloudflare/messages.ts";
-import { sendBatchRequest, sendRequest } from "../../model/cloudflare/send.ts";
+import { sendBatchRequest, sendHeaders, sendRequest } from "../../model/cloudflare/send.ts";
 import type { Scope } from "../../model/management/tokens.ts";
 import { route } from "../route.ts";
 import { QUEUE } from "./queues.ts";
@@ -26,6 +26,7 @@ export const messageRoutes = actions.map(([action, needs, summary, body, result]
     needs,
     body,
     result,
+    headers: needs === "send" ? sendHeaders : undefined,
     isPassedOn: true,
     // The path is written anew, so that the object can only do what the token was checked for.
     handle: ({ queue, request }) => queue.fetch(`http://sluice/queues/-/messages${action}`, request),

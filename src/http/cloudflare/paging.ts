@@ -1,4 +1,9 @@
+import * as z from "zod";
 import { success } from "../../model/cloudflare/envelope.ts";
+
+export const pageInfo = {
+  result_info: z.object({ page: z.int(), per_page: z.int(), count: z.int(), total_count: z.int(), total_pages: z.int() }),
+};
 
 export function paged<T>(all: T[], page: number, perPage: number): Response {
   const result = all.slice((page - 1) * perPage, page * perPage);

@@ -16,7 +16,7 @@ import { numeric, whole } from "../../model/validate.ts";
 import { configOf, deleteQueue } from "../queues.ts";
 import { type Call, route } from "../route.ts";
 import { visibleStatuses } from "../statuses.ts";
-import { paged } from "./paging.ts";
+import { paged, pageInfo } from "./paging.ts";
 
 const QUEUES = "/accounts/:ns/queues";
 export const QUEUE = `${QUEUES}/:queue`;
@@ -56,6 +56,7 @@ export const queueRoutes = [
       per_page: numeric(whole(1, 1_000_000)).optional(),
     }),
     result: z.array(queueResult),
+    beside: pageInfo,
     async handle(call) {
       const { name, page, per_page } = call.query;
       const configs = (await visibleStatuses(call, call.params.ns)).map(({ config }) => config);

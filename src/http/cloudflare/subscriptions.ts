@@ -11,7 +11,7 @@ import { SluiceError, unwrap } from "../../model/errors.ts";
 import { queueId } from "../../model/names.ts";
 import { randomHex } from "../../model/text.ts";
 import { type Call, route } from "../route.ts";
-import { paged } from "./paging.ts";
+import { paged, pageInfo } from "./paging.ts";
 
 const SUBSCRIPTIONS = "/accounts/:ns/event_subscriptions/subscriptions";
 const SUBSCRIPTION = `${SUBSCRIPTIONS}/:id`;
@@ -62,6 +62,7 @@ export const subscriptionRoutes = [
     needs: "admin",
     query: subscriptionQuery,
     result: z.array(subscriptionResult),
+    beside: pageInfo,
     async handle(call) {
       const { queue_id, order, direction, page, per_page } = call.query;
       const keyOf = (subscription: Subscription) =>

@@ -23,6 +23,6 @@ export const management: Dialect = {
   ],
   emptyQuery: z.strictObject({}),
   reply: (data) => (data === undefined ? new Response(null, { status: 204 }) : Response.json({ data })),
-  replySchema: (data) => data && z.object({ data }),
+  replySchema: (data, beside) => data && z.object({ data, ...beside }),
   errorSchema: errorEnvelope,
 };

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { exchangeStub, queueStub } from "../../env.ts";
-import { publishBatchRequest, publishRequest } from "../../model/cloudflare/send.ts";
+import { publishBatchRequest, publishRequest, sendHeaders } from "../../model/cloudflare/send.ts";
 import { SluiceError, unwrap } from "../../model/errors.ts";
 import { bindingResult, bindRequest, exchangeRequest, publishResult } from "../../model/management/exchanges.ts";
 import { refResult } from "../../model/management/queues.ts";
@@ -38,6 +38,7 @@ function routesUnder(base: string): Route[] {
       needs: "send",
       body,
       result: publishResult,
+      headers: sendHeaders,
       isPassedOn: true,
       handle: (call) => exchangeStub(call.env, exchangeOf(call)).fetch(`http://sluice/messages${action}`, call.request),
     });

@@ -126,6 +126,7 @@ export const globalListRoutes = [
     query: globalFilterQuery,
     body: filterRequest,
     result: deletedResult,
+    mayBeEmpty: true,
     async handle(call) {
       const filter = filterOf(call);
       let deleted = 0;

@@ -32,6 +32,7 @@ function routesOf(list: ListName, noun: string): Route[] {
       query: filterRequest,
       body: filterRequest,
       result: wire.deletedResult,
+      mayBeEmpty: true,
       async handle(call) {
         const filter = filterOf(call);
         return purgeReply(filter, await unwrap(call.queue.purgeList(list, filter)));

@@ -23,18 +23,19 @@ export function filterOf({ query, body }: Call<Filter, Filter>): Filter | undefi
 }
 
 /** A reply that holds messages, whose JSON bodies go in as they are. */
-export function exactReply(data: unknown): Response {
-  return new Response(stringifyExactly({ data }), { headers: { "content-type": "application/json" } });
+export function exactReply(data: unknown, beside?: object): Response {
+  return new Response(stringifyExactly({ data, ...beside }), { headers: { "content-type": "application/json" } });
 }
 
 export function pageReply(
   query: PageQuery,
   total: number,
   messages: WireMessage[],
-  next: Cursor | undefined,
+  last: Omit<Cursor, "passed"> | undefined,
 ): Response {
-  const items = messages.map((message, index) => ({ sequenceId: query.skip + index, message }));
-  return exactReply({ total, items, cursor: next ? formatCursor(next) : null });
+  const first = query.skip + (query.cursor === undefined ? 0 : parseCursor(query.cursor).passed);
+  const items = messages.map((message, index) => ({ sequenceId: first + index, message }));
+  return exactReply({ total, items, cursor: last ? formatCursor({ ...last, passed: first + items.length }) : null });
 }
 
 /** RedisSMQ answers a purge with 204. A filtered one is an addition, and says how many it found. */

@@ -22,10 +22,11 @@ export const queueRoutes = [
   route({
     method: "post",
     path: "/api/queues",
-    summary: "Create a queue. The reply also has `queue` and `settings` at its top",
+    summary: "Create a queue",
     needs: "manage",
     body: wire.queueRequest,
     result: wire.createdResult,
+    beside: wire.createdResult.shape,
     async handle({ access, registry, body }) {
       const queue = { name: body.name, ns: body.ns ?? defaults.namespace };
       access.require("manage", { ns: queue.ns, queue: queue.name });

@@ -1,13 +1,12 @@
 import * as z from "zod";
 import { unwrap } from "../../model/errors.ts";
-import { limits } from "../../model/limits.ts";
-import { messageQuery } from "../../model/management/filters.ts";
-import { scheduleResult, toWireMessage } from "../../model/management/messages.ts";
+import { formatCursor, messageQuery, scheduleQuery } from "../../model/management/filters.ts";
+import { pageResult, scheduleResult, toWireMessage } from "../../model/management/messages.ts";
 import type { Message } from "../../model/message.ts";
 import type { QueueConfig } from "../../model/queue-config.ts";
 import { type Firing, nextFiring } from "../../model/timing.ts";
 import { route } from "../route.ts";
-import { exactReply } from "./pages.ts";
+import { exactReply, toPageRequest } from "./pages.ts";
 import { QUEUE } from "./queues.ts";
 
 const FIRINGS_SHOWN = 5;
@@ -34,13 +33,16 @@ export const scheduleRoutes = [
   route({
     method: "get",
     path: `${QUEUE}/schedules`,
-    summary: "List named schedules, soonest first. The scheduled list pages through any past this reply's limits",
+    summary: "List named schedules, soonest first",
     needs: "read",
-    query: messageQuery,
+    query: scheduleQuery,
     result: z.array(scheduleResult),
+    beside: { cursor: pageResult.shape.cursor },
     async handle({ queue, query }) {
-      const { config, value: page } = await unwrap(queue.listSchedules({ skip: 0, take: limits.batch }));
-      return exactReply(page.items.map(({ item }) => toWireSchedule(item, config, query.raw === "true")));
+      const { config, value: page } = await unwrap(queue.listSchedules(toPageRequest({ ...query, skip: 0 })));
+      const schedules = page.items.map(({ item }) => toWireSchedule(item, config, query.raw === "true"));
+      const last = page.hasMore ? page.items.at(-1) : undefined;
+      return exactReply(schedules, { cursor: last ? formatCursor({ passed: 0, place: last.place }) : null });
     },
   }),
   route({

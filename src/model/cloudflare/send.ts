@@ -119,11 +119,13 @@ export function withBatchDelay(drafts: Draft[], delaySeconds: number | null | un
   return drafts;
 }
 
-const idempotencyHeader = z.object({ "Idempotency-Key": key });
+export const sendHeaders = z.object({
+  "Idempotency-Key": key.optional().describe("Makes repeating the request harmless for 5 minutes"),
+});
 
 export async function readIdempotency(request: Request, text: string): Promise<Idempotency | undefined> {
   const key = request.headers.get("idempotency-key");
   if (key === null) return undefined;
-  validate(idempotencyHeader, { "Idempotency-Key": key });
+  validate(sendHeaders, { "Idempotency-Key": key });
   return { key, fingerprint: await sha256(text) };
 }

@@ -30,14 +30,18 @@ const raw = word(["true", "false"])
   .optional()
   .describe("Give JSON bodies as text, for clients whose parser rounds numbers");
 
+const cursor = z
+  .string()
+  .regex(/^\d{1,16}\.\d{1,16}\.\d{1,15}(?:\.[\w./-]{1,127})?$/, "must be the cursor of an earlier page")
+  .optional();
+const take = numeric(whole(1, limits.batch));
+
 export const messageQuery = z.strictObject({ raw });
+export const scheduleQuery = z.strictObject({ take: take.default(limits.batch), cursor, raw });
 export const pageQuery = filterRequest.extend({
   skip: numeric(whole(0, Number.MAX_SAFE_INTEGER)).default(0),
-  take: numeric(whole(1, limits.batch)).default(defaults.page),
-  cursor: z
-    .string()
-    .regex(/^\d{1,16}\.\d{1,15}(?:\.[\w./-]{1,127})?$/, "must be the cursor of an earlier page")
-    .optional(),
+  take: take.default(defaults.page),
+  cursor,
   raw,
 });
 
@@ -57,16 +61,18 @@ export function toFilter({ ids, group, reason, since, until, contains }: Filter)
 }
 
 export interface Cursor {
+  /** How many messages came before the next page. */
+  passed: number;
   place: Place;
   /** Tells equal places apart in a list that spans queues. */
   queue?: string;
 }
 
-export function formatCursor({ place, queue }: Cursor): string {
-  return [...place, queue ?? []].flat().join(".");
+export function formatCursor({ passed, place, queue }: Cursor): string {
+  return [passed, ...place, queue ?? []].flat().join(".");
 }
 
 export function parseCursor(text: string): Cursor {
-  const [rank, seq, ...queue] = text.split(".");
-  return { place: [Number(rank), Number(seq)], queue: queue.join(".") || undefined };
+  const [passed, rank, seq, ...queue] = text.split(".");
+  return { passed: Number(passed), place: [Number(rank), Number(seq)], queue: queue.join(".") || undefined };
 }
