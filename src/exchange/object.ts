@@ -119,6 +119,7 @@ export class Exchange extends DurableObject<Env> {
   async destroy(): Promise<void> {
     await this.ctx.storage.deleteAll();
     this.#committer.reset();
+    this.#courier.reset();
     this.#alarm.forget();
   }
 

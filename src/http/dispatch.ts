@@ -10,7 +10,7 @@ import { readBody } from "../model/request-body.ts";
 import { ignoredFields, parseRequest, validate } from "../model/validate.ts";
 import { Access } from "./access.ts";
 import type { Dialect, Params, Route } from "./route.ts";
-import { adminTokenOf, authenticate } from "./tokens.ts";
+import { authenticate } from "./tokens.ts";
 
 export const paramSchemas = {
   ns: name,
@@ -60,8 +60,6 @@ export function dispatcher(dialect: Dialect, route: Route): (c: Context<{ Bindin
   return async (c) => {
     const { env } = c;
     const request = c.req.raw;
-    // Without an admin token, not even the open routes are served.
-    adminTokenOf(env);
     const access = needs === "nothing" ? anonymous : await authenticate(request, env, c.executionCtx);
     if (needs === "admin") access.requireAdmin();
 

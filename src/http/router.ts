@@ -9,6 +9,7 @@ import { cloudflare } from "./cloudflare/dialect.ts";
 import { dispatcher } from "./dispatch.ts";
 import { management } from "./management/dialect.ts";
 import { createService } from "./service.ts";
+import { adminTokenOf } from "./tokens.ts";
 
 export const dialects = [cloudflare, management, createService([cloudflare, management])];
 
@@ -16,7 +17,11 @@ export const router = new Hono<{ Bindings: Env }>({ strict: false });
 
 // Any page may call the API: a token is never sent unasked, as a cookie would be.
 const allowAnyOrigin = cors({ exposeHeaders: ["retry-after", "x-should-retry"], maxAge: 7200 });
-router.use((c, next) => (c.req.raw.headers.has("origin") ? allowAnyOrigin(c, next) : next()));
+router.use((c, next) => {
+  // Without an admin token, not even the open routes are served.
+  adminTokenOf(c.env);
+  return c.req.raw.headers.has("origin") ? allowAnyOrigin(c, next) : next();
+});
 
 for (const dialect of dialects) {
   for (const route of dialect.routes) {

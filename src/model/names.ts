@@ -13,21 +13,22 @@ export interface QueueAddress {
 }
 
 const ID = /^[0-9a-f]{32}$/;
+const NAME = /^[a-zA-Z0-9]([a-zA-Z0-9._-]{0,61}[a-zA-Z0-9])?$/;
 const encoder = new TextEncoder();
 const badName = (error: string) => ({ error, params: { kind: "bad_name" } });
 
 export const name = z
   .string()
   .refine(
-    (text) => /^[a-z0-9]([a-z0-9._-]{0,61}[a-z0-9])?$/i.test(text),
+    (text) => NAME.test(text),
     badName("must be 1 to 63 of a-z, 0-9, '.', '_' and '-', and start and end with a letter or digit"),
   )
-  .toLowerCase();
+  .toLowerCase()
+  .meta({ pattern: NAME.source });
 
-export const queueName = name.refine(
-  (text) => !ID.test(text),
-  badName("may not be 32 hex digits, which is a queue id"),
-);
+export const queueName = name
+  .refine((text) => !ID.test(text), badName("may not be 32 hex digits, which is a queue id"))
+  .meta({ pattern: NAME.source });
 
 /** Routing is synchronous, which WebCrypto is not. */
 function digest(text: string): string {

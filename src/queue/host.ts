@@ -143,6 +143,7 @@ export class Host {
   async destroy(): Promise<void> {
     await this.#storage.deleteAll();
     this.#committer.reset();
+    this.forwarder.reset();
     this.#alarm.forget();
     this.#timer.clear();
     this.#waiters.dismiss();

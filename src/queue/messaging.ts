@@ -5,6 +5,7 @@ import {
   cancelRequest,
   extendRequest,
   fromAckRequest,
+  ignoredInLists,
   previewRequest,
   pullRequest,
   purgeRefsRequest,
@@ -43,7 +44,8 @@ const encodingOf = ({ consumer }: QueueConfig) => consumer?.settings.jsonEncodin
 
 function parse<S extends z.ZodObject>(schema: S, text: string): [z.output<S>, string[]] {
   const input = parseRequest(text);
-  return [validate(schema, input), ignoredFields(schema, input)];
+  const body = validate(schema, input);
+  return [body, [...ignoredFields(schema, input), ...ignoredInLists(input as object, body)]];
 }
 
 function sendWith(parseText: (text: string) => ParsedSend, isBatch: boolean): Handler {

@@ -1,20 +1,36 @@
-import { runDurableObjectAlarm } from "cloudflare:test";
-import { env, exports } from "cloudflare:workers";
+import { createExecutionContext, runDurableObjectAlarm } from "cloudflare:test";
+import { env } from "cloudflare:workers";
 import { afterEach, expect, vi } from "vitest";
 import { exchangeStub, queueStub } from "../../src/env.ts";
+import worker from "../../src/index.ts";
 import { addressOf } from "../../src/model/names.ts";
 
 afterEach(() => {
   vi.useRealTimers();
 });
 
-/** Calls Sluice as a client would. A string body is sent as it is. */
-export async function call(method, path, body?, headers = {}) {
-  const response = await exports.default.fetch(`http://sluice.test${path}`, {
+/**
+ * Calls the Worker's handler. Through `exports.default`, the test pool makes each call slower than the one before.
+ * @param bindings replace the Worker's own
+ */
+export function request(method, path, body?, headers = {}, bindings = {}) {
+  const text = body === undefined || typeof body === "string" ? body : JSON.stringify(body);
+  const length = text === undefined ? {} : { "content-length": String(new TextEncoder().encode(text).length) };
+  const init = {
     method,
-    headers: { authorization: `Bearer ${env.SLUICE_ADMIN_TOKEN}`, ...headers },
-    body: body === undefined || typeof body === "string" ? body : JSON.stringify(body),
-  });
+    headers: { authorization: `Bearer ${env.SLUICE_ADMIN_TOKEN}`, ...length, ...headers },
+    body: text,
+  };
+  return worker.fetch(
+    new Request(`http://sluice.test${path}`, init),
+    { ...env, ...bindings },
+    createExecutionContext(),
+  );
+}
+
+/** Calls Sluice as a client would. A string body is sent as it is. */
+export async function call(method, path, body?, headers?, bindings?) {
+  const response = await request(method, path, body, headers, bindings);
   const text = await response.text();
   const json = response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : undefined;
   return { status: response.status, headers: response.headers, text, json };

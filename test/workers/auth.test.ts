@@ -1,8 +1,6 @@
-import { createExecutionContext, waitOnExecutionContext } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { describe, expect, test, vi } from "vitest";
 import { registryStub } from "../../src/env.ts";
-import worker from "../../src/index.ts";
 import { call, createQueue, createToken, exchangeAt, freeze, naming, ok, refusal, travel, uniqueName } from "./api.ts";
 import { query } from "./meter.ts";
 
@@ -10,26 +8,21 @@ const admin = env.SLUICE_ADMIN_TOKEN;
 const bearer = (token) => ({ authorization: `Bearer ${token}` });
 const statusOf = async (...request) => (await call(...request)).status;
 
-/** Calls the Worker with some of its bindings replaced. */
-async function callWith(bindings, path, init) {
-  const context = createExecutionContext();
-  const response = await worker.fetch(new Request(`http://sluice.test${path}`, init), { ...env, ...bindings }, context);
-  const text = await response.text();
-  await waitOnExecutionContext(context);
-  return { status: response.status, text };
-}
-
 describe("the admin token", () => {
   test.each([undefined, "", "fifteen-letters"])("nothing is served when it is %j", async (token) => {
     for (const path of ["/", "/health", "/openapi.json", "/api/queues", "/accounts/default/queues", "/unknown"]) {
-      const reply = await callWith({ SLUICE_ADMIN_TOKEN: token }, path, { headers: bearer(token) });
-      expect(reply, path).toEqual({ status: 503, text: naming("wrangler secret put SLUICE_ADMIN_TOKEN") });
+      const reply = await call("GET", path, undefined, bearer(token), { SLUICE_ADMIN_TOKEN: token });
+      expect(reply, path).toMatchObject({ status: 503, text: naming("wrangler secret put SLUICE_ADMIN_TOKEN") });
     }
   });
 
   test("goes in Authorization or X-Auth-Key", async () => {
-    for (const headers of [bearer(admin), { authorization: `bearer ${admin}` }, { "x-auth-key": admin }]) {
-      expect((await callWith({}, "/api/whoami", { headers })).text).toContain('"admin":true');
+    for (const headers of [
+      bearer(admin),
+      { authorization: `bearer ${admin}` },
+      { authorization: "", "x-auth-key": admin },
+    ]) {
+      expect(await ok("GET", "/api/whoami", undefined, headers)).toEqual({ admin: true, token: null });
     }
   });
 
@@ -75,8 +68,9 @@ describe("a scoped token", () => {
     const altered = token.slice(0, -1) + (token.endsWith("0") ? "1" : "0");
     for (const given of ["guess", `sluice_${"a".repeat(80)}`, altered]) {
       const bindings = { SLUICE_QUEUES: objects, SLUICE_REGISTRY: objects };
-      const init = { method: "POST", headers: bearer(given), body: '{"body":1}' };
-      expect((await callWith(bindings, "/accounts/default/queues/q/messages", init)).status).toBe(401);
+      expect(await statusOf("POST", "/accounts/default/queues/q/messages", { body: 1 }, bearer(given), bindings)).toBe(
+        401,
+      );
     }
     expect(objects.getByName).not.toHaveBeenCalled();
   });
@@ -89,8 +83,9 @@ describe("a scoped token", () => {
     const down = { getByName: () => ({ findToken: () => Promise.reject(new Error("down")) }) };
     for (const wait of [0, 20_000]) {
       travel(wait);
-      const init = { method: "POST", headers, body: '{"body":1}' };
-      expect((await callWith({ SLUICE_REGISTRY: down }, `${queue.path}/messages`, init)).status).toBe(200);
+      expect(await statusOf("POST", `${queue.path}/messages`, { body: 1 }, headers, { SLUICE_REGISTRY: down })).toBe(
+        200,
+      );
     }
   });
 
@@ -107,7 +102,8 @@ describe("a scoped token", () => {
     const exchange = exchangeAt();
     const listed = await createToken({ scopes: ["manage"], queues: [mine.name], exchanges: [exchange.name] });
     const whole = await createToken({ scopes: ["manage"] });
-    const link = (action, to, { ns, name }, token) => statusOf("POST", `${to.api}/${action}`, { queue: { ns, name } }, token);
+    const link = (action, to, { ns, name }, token) =>
+      statusOf("POST", `${to.api}/${action}`, { queue: { ns, name } }, token);
     for (const action of ["bind", "unbind"]) {
       expect(await link(action, exchange, other, listed)).toBe(403);
       expect(await link(action, exchangeAt(), mine, listed)).toBe(403);
@@ -150,7 +146,12 @@ describe("a scoped token", () => {
     }
     const token = await createToken({ scopes: ["read", "manage"], ns, queues: [mine.name], exchanges: ["news"] });
     const paths = ["/api/queues", `/api/ns/${ns}/queues`, `/accounts/${ns}/queues`, "/api/overview", "/metrics"];
-    for (const path of [...paths, "/api/main/scheduled-messages", `${exchange.api}/queues`, `${exchange.api}/bindings`]) {
+    for (const path of [
+      ...paths,
+      "/api/main/scheduled-messages",
+      `${exchange.api}/queues`,
+      `${exchange.api}/bindings`,
+    ]) {
       const { text } = await call("GET", path, undefined, token);
       expect(text, path).toContain(mine.name);
       expect(text, path).not.toMatch(new RegExp(`${other.name}|${abroad.name}`));

@@ -1,5 +1,5 @@
 import { beforeEach, describe, expect, test } from "vitest";
-import { createQueue, freeze, messagesOf, ok, range, travel } from "./api.ts";
+import { bodiesOf, createQueue, freeze, messagesOf, ok, range, travel } from "./api.ts";
 
 const DAY = 86_400_000;
 
@@ -9,7 +9,10 @@ beforeEach(() => {
 
 test("a delayed message arrives when it is due, and not before", async () => {
   const queue = await createQueue();
-  await queue.sendBatch([{ body: 1, delay_seconds: 60 }, { body: 2, deliver_at_ms: Date.now() + 60_000 }]);
+  await queue.sendBatch([
+    { body: 1, delay_seconds: 60 },
+    { body: 2, deliver_at_ms: Date.now() + 60_000 },
+  ]);
   travel(59_999);
   expect(await queue.pull()).toEqual([]);
   travel(1);
@@ -62,7 +65,7 @@ describe("a TTL", () => {
     await queue.sendBatch(range(500).map((body) => ({ body, ttl_ms: 1000 + body })));
     await queue.send("alive");
     travel(2000);
-    expect(await queue.take()).toEqual(["alive"]);
+    expect(bodiesOf(await queue.pull(100, { wait_ms: 30_000 }))).toEqual(["alive"]);
   });
 
   test("starts again with a requeue", async () => {

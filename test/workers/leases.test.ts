@@ -22,7 +22,10 @@ async function expectBackAfter(queue, ms) {
 
 describe("a pull", () => {
   test("takes 5 by default, or the consumer's batch size, and counts the backlog with them", async () => {
-    for (const [consumer, size] of [[undefined, 5], [{ settings: { batch_size: 7 } }, 7]]) {
+    for (const [consumer, size] of [
+      [undefined, 5],
+      [{ settings: { batch_size: 7 } }, 7],
+    ]) {
       const queue = await createQueue({ consumer });
       await queue.sendBatch(messagesOf(range(10)));
       const { messages, message_backlog_count } = await ok("POST", `${queue.path}/messages/pull`, {});
@@ -60,7 +63,11 @@ describe("an ack", () => {
     await queue.sendBatch(messagesOf(range(5)));
     const pulled = await queue.pull();
     const result = await queue.ack([pulled[3], pulled[1], pulled[1], { lease_id: "__proto__" }]);
-    expect([result.ackCount, Object.keys(result.warnings), codesOf(result)]).toEqual([2, ["__proto__"], ["invalid_lease"]]);
+    expect([result.ackCount, Object.keys(result.warnings), codesOf(result)]).toEqual([
+      2,
+      ["__proto__"],
+      ["invalid_lease"],
+    ]);
     expect(codesOf(await queue.ack([pulled[1]]))).toEqual(["already_acknowledged"]);
     travel(30_000);
     expect(await queue.take()).toEqual([0, 2, 4]);
@@ -207,6 +214,8 @@ describe("a preview or peek", () => {
     expect((await ok("GET", queue.api)).totals).toMatchObject({ acknowledged: 0, retried: 0 });
     const leased = await expectBackAfter(queue, 5000);
     expect(leased).toMatchObject([{ body: "2", attempts: 1 }]);
-    expect(codesOf(await ok("POST", `${queue.path}/messages/preview/ack`, { acks: leased }))).toEqual(["invalid_lease"]);
+    expect(codesOf(await ok("POST", `${queue.path}/messages/preview/ack`, { acks: leased }))).toEqual([
+      "invalid_lease",
+    ]);
   });
 });

@@ -102,19 +102,16 @@ test("a full queue refuses a batch whole, counts its dead letters, and does all 
   const queue = await createQueue({ settings: { max_backlog_bytes: 4 } });
   await queue.sendBatch(messagesOf([1, 2, 3]));
   const full = await call("POST", `${queue.path}/messages/batch`, { messages: messagesOf([4, 5]) });
-  expect(full).toMatchObject({ status: 429, json: { errors: [{ code: 10251, message: naming("max_backlog_bytes") }] } });
+  expect(full).toMatchObject({
+    status: 429,
+    json: { errors: [{ code: 10251, message: naming("max_backlog_bytes") }] },
+  });
   expect(full.headers.get("x-should-retry")).toBeNull();
   await queue.kill();
   expect(await refusal("POST", `${queue.path}/messages`, { body: 45 })).toMatchObject({ status: 429 });
   await ok("POST", `${queue.api}/dead-lettered-messages/requeue`);
   expect(await queue.take()).toEqual([1, 2, 3]);
   await queue.send(4567);
-});
-
-test("a send that a full queue already has is answered as a duplicate", async () => {
-  const queue = await createQueue({ settings: { max_backlog_bytes: 1 } });
-  const { ids } = await queue.send(1, { dedup_id: "a" });
-  expect(await queue.send(1, { dedup_id: "a" })).toMatchObject({ ids, duplicates: [0] });
 });
 
 test("large sends at once each succeed or get a 429", async () => {

@@ -54,7 +54,10 @@ test("every request field and parameter has a type, and only those that must be 
   for (const { path, parameters = [], requestBody } of operations()) {
     if (requestBody) visit(requestBody.content["application/json"].schema, path);
     for (const { name, schema } of parameters) visit(schema, `${path}?${name}`);
-    expect(parameters.filter((parameter) => parameter.in !== "path" && parameter.required), path).toEqual([]);
+    expect(
+      parameters.filter((parameter) => parameter.in !== "path" && parameter.required),
+      path,
+    ).toEqual([]);
   }
   expect(untyped).toEqual([]);
 });

@@ -212,8 +212,15 @@ describe("in the management API", () => {
   test("a key in the query or the body never overrides the path", async () => {
     const [queue, twin] = [await createQueue({ name: "twin" }), await createQueue({ name: "twin", ns: "other" })];
     for (const each of [queue, twin]) await each.send(1);
-    for (const [path, body] of [["?ns=other"], ["/pending-messages?ns=other"], ["/pending-messages", { ns: "other" }]]) {
-      expect(await refusal("DELETE", queue.api + path, body)).toMatchObject({ status: 422, details: { property: "ns" } });
+    for (const [path, body] of [
+      ["?ns=other"],
+      ["/pending-messages?ns=other"],
+      ["/pending-messages", { ns: "other" }],
+    ]) {
+      expect(await refusal("DELETE", queue.api + path, body)).toMatchObject({
+        status: 422,
+        details: { property: "ns" },
+      });
     }
     for (const each of [queue, twin]) expect(await each.take()).toEqual([1]);
   });

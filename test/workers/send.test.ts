@@ -95,7 +95,9 @@ describe("a request", () => {
 
   test("may give null for any optional field", async () => {
     const queue = await createQueue({ settings: { order: null, delivery_delay: null }, consumer: { settings: null } });
-    const fields = "content_type delay_seconds deliver_at_ms headers priority group dedup_id ttl_ms schedule".split(" ");
+    const fields = "content_type delay_seconds deliver_at_ms headers priority group dedup_id ttl_ms schedule".split(
+      " ",
+    );
     await queue.send(1, Object.fromEntries(fields.map((field) => [field, null])));
     expect(await queue.pull(null, { wait_ms: null, visibility_timeout_ms: null })).toHaveLength(1);
   });
@@ -148,7 +150,8 @@ describe("an Idempotency-Key", () => {
   test("makes a repeat harmless for 5 minutes, at once or after an ack and a restart", async () => {
     freeze();
     const queue = await createQueue();
-    const send = async () => (await ok("POST", `${queue.path}/messages/batch`, { messages: messagesOf([1, 2]) }, key)).ids;
+    const send = async () =>
+      (await ok("POST", `${queue.path}/messages/batch`, { messages: messagesOf([1, 2]) }, key)).ids;
     const [first, second] = await Promise.all([send(), send()]);
     expect(second).toEqual(first);
     expect(await queue.take()).toEqual([1, 2]);
@@ -179,7 +182,9 @@ describe("a dedup_id", () => {
   test("drops a repeat and gives it the first one's id, within a batch and after an ack, until the window ends", async () => {
     freeze();
     const queue = await createQueue();
-    const { ids, duplicates } = await queue.sendBatch(["a", "b", "a", "A"].map((dedup_id, body) => ({ body, dedup_id })));
+    const { ids, duplicates } = await queue.sendBatch(
+      ["a", "b", "a", "A"].map((dedup_id, body) => ({ body, dedup_id })),
+    );
     expect([ids[2], duplicates]).toEqual([ids[0], [2]]);
     expect(await queue.take()).toEqual([0, 1, 3]);
     await abortAllDurableObjects();

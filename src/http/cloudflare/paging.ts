@@ -2,7 +2,13 @@ import * as z from "zod";
 import { success } from "../../model/cloudflare/envelope.ts";
 
 export const pageInfo = {
-  result_info: z.object({ page: z.int(), per_page: z.int(), count: z.int(), total_count: z.int(), total_pages: z.int() }),
+  result_info: z.object({
+    page: z.int(),
+    per_page: z.int(),
+    count: z.int(),
+    total_count: z.int(),
+    total_pages: z.int(),
+  }),
 };
 
 export function paged<T>(all: T[], page: number, perPage: number): Response {

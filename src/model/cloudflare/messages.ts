@@ -3,7 +3,7 @@ import { field } from "../draft.ts";
 import { limits } from "../limits.ts";
 import type { Backlog, Content, Delivery, Retry } from "../message.ts";
 import type { DeliverySettings } from "../queue-config.ts";
-import { cut, toBase64 } from "../text.ts";
+import { cut, quote, toBase64 } from "../text.ts";
 import { batchOf, key, optional, toMs, whole } from "../validate.ts";
 
 const batchSize = optional(whole(1, limits.batch));
@@ -108,6 +108,19 @@ export function toWireDelivery(
   if (delivery.group !== undefined) wire.group = delivery.group;
   if (delivery.leaseMs !== usualLeaseMs) wire.visibility_timeout_ms = delivery.leaseMs;
   return wire;
+}
+
+/** A note for each list of leases in which validation dropped a field, such as a misspelt `delay_seconds`. */
+export function ignoredInLists(input: object, validated: Record<string, unknown>): string[] {
+  return Object.entries(input).flatMap(([name, entries]) => {
+    const kept = validated[name];
+    if (!Array.isArray(kept)) return [];
+    for (const [index, entry] of kept.entries()) {
+      for (const key in entries[index])
+        if (!Object.hasOwn(entry, key)) return `Ignored the unknown field ${quote(`${name}[${index}].${key}`)}`;
+    }
+    return [];
+  });
 }
 
 export function fromAckRequest(request: z.output<typeof ackRequest>): { acks: string[]; retries: Retry[] } {

@@ -15,23 +15,28 @@ const schedule = z.strictObject({
   name: optional(field.scheduleName),
 });
 
-export const sendRequest = z.strictObject({
-  body: z.unknown().optional().describe("Required. Any JSON value; a string for text; base64 for bytes"),
-  content_type: optional(word(["json", "text", "bytes"])),
-  delay_seconds: optional(field.delaySeconds),
-  deliver_at_ms: optional(field.deliverAt),
-  headers: optional(field.headers),
-  priority: optional(field.priority),
-  group: optional(field.group),
-  dedup_id: optional(field.dedupId),
-  ttl_ms: optional(field.ttlMs),
-  max_retries: optional(field.maxRetries),
-  retry_delay_ms: optional(field.retryDelayMs),
-  visibility_timeout_ms: optional(field.leaseMs),
-  schedule: optional(schedule),
-});
+/** A body is taken from the request's text, and missed there. This tells the OpenAPI document. */
+const needsBody = { required: ["body"] };
 
-export const publishRequest = sendRequest.extend({ routing_key: optional(field.routingKey) });
+export const sendRequest = z
+  .strictObject({
+    body: z.unknown().optional().describe("Any JSON value; a string for text; base64 for bytes"),
+    content_type: optional(word(["json", "text", "bytes"])),
+    delay_seconds: optional(field.delaySeconds),
+    deliver_at_ms: optional(field.deliverAt),
+    headers: optional(field.headers).meta({ type: ["object", "null"] }),
+    priority: optional(field.priority),
+    group: optional(field.group),
+    dedup_id: optional(field.dedupId),
+    ttl_ms: optional(field.ttlMs),
+    max_retries: optional(field.maxRetries),
+    retry_delay_ms: optional(field.retryDelayMs),
+    visibility_timeout_ms: optional(field.leaseMs),
+    schedule: optional(schedule),
+  })
+  .meta(needsBody);
+
+export const publishRequest = sendRequest.extend({ routing_key: optional(field.routingKey) }).meta(needsBody);
 
 const batch = <S extends z.ZodType>(message: S) =>
   z.object({ messages: batchOf(message, 1), delay_seconds: optional(field.delaySeconds) });
