@@ -51,7 +51,9 @@ function apply(values: Values): void {
 export function Filters({ query }: { query: Query }) {
   const { contains = "", group, reason, since, until, ids } = query;
   const others = [group, reason, since, until, ids];
-  const [isOpen, setOpen] = useState(others.some(Boolean));
+  const hasOthers = others.some(Boolean);
+  const [isOpen, setOpen] = useState(hasOthers);
+  useLayoutEffect(() => setOpen(hasOthers), [hasOthers]);
   const [draft, setDraft] = useState(contains);
   useLayoutEffect(() => setDraft(contains), [contains]);
 
@@ -59,12 +61,12 @@ export function Filters({ query }: { query: Query }) {
     <form onSubmit={onSubmit(apply)}>
       <div class="toolbar">
         <Search name="contains" label="Search the bodies" value={draft} onInput={setDraft} />
+        <button type="submit" class="button">
+          Search
+        </button>
         <button type="button" class="button" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
           <Icon name="filter" />
           Filters
-        </button>
-        <button type="submit" class="button">
-          Search
         </button>
       </div>
       <div key={others.join("\n")} class="filters" hidden={!isOpen}>

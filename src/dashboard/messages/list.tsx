@@ -38,20 +38,22 @@ export function MessageList({ queue, state, list, query }: QueueView & { list: L
   const isFiltered = Object.keys(filter).length > 0;
   const skip = skipOf(query);
   const key = JSON.stringify([filter, skip]);
-  const [picked, pick] = useState<string[]>([]);
-  useLayoutEffect(() => pick([]), [key]);
+  const [selected, select] = useState<string[]>([]);
 
   // A filter or a later page costs a scan, and rows must not move under a selection: those wait for the user.
-  const isLive = !isFiltered && skip === 0 && picked.length === 0 && !query.message;
+  const isLive = !isFiltered && skip === 0 && selected.length === 0 && !query.message;
   const changes = useStore(queueChanges);
   const followed = useRef(changes);
   if (isLive) followed.current = changes;
   const loaded = useLoad(() => queue.list(list, { ...filter, skip, take: PAGE, raw: true }), key, followed.current);
+  useLayoutEffect(() => {
+    const listed = new Set(loaded.value?.items.map(({ message }) => message.id));
+    select((ids) => ids.filter((id) => listed.has(id)));
+  }, [loaded.value]);
   const deadLetterQueue = list === "deadLettered" && state.consumer?.dead_letter_queue;
 
   function results({ total, items }: MessagePage) {
     const messages = items.map(({ message }) => message);
-    const selected = picked.filter((id) => messages.some((message) => message.id === id));
     const clear = <a href={link(address.value.path)}>Clear the filter</a>;
     if (total === 0 && !isFiltered) return <EmptyList queue={queue} list={list} />;
     if (total === 0)
@@ -77,7 +79,7 @@ export function MessageList({ queue, state, list, query }: QueueView & { list: L
             hasOrigins={messages.some(canRedrive)}
           />
         </div>
-        <MessageTable list={list} messages={messages} match={filter.contains} selected={selected} select={pick} />
+        <MessageTable list={list} messages={messages} match={filter.contains} selected={selected} select={select} />
         <Pager skip={skip} shown={messages.length} total={total} />
       </>
     );

@@ -37,7 +37,7 @@ function Summary({ rows }: { rows: Row[] }) {
       <Stat
         label="Dead letters"
         value={number(dead)}
-        note={`${number(total((row) => sum(row.recent.deadLettered)))} new in 30 min`}
+        note={`${number(total((row) => sum(row.recent.deadLettered)))} in the last 30 min`}
         tone={dead > 0 && "bad"}
       />
     </dl>

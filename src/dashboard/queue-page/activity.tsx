@@ -100,14 +100,14 @@ function Figures({ state, points, range }: Pick<QueueView, "state"> & { points: 
       <dl class="stats">
         <Stat
           label="Oldest pending"
-          value={waitedMs === null ? "None" : age(waitedMs)}
+          value={waitedMs === null ? "–" : age(waitedMs)}
           note={`${bytes(state.bytes)} stored`}
         />
-        <Stat label={`Sent in ${span}`} value={total("published")} note={`${number(totals.sent)} ever`} />
+        <Stat label={`Sent in ${span}`} value={total("published")} note={`${number(totals.sent)} in all`} />
         <Stat
           label={`Acknowledged in ${span}`}
           value={total("acknowledged")}
-          note={`${number(totals.acknowledged)} ever`}
+          note={`${number(totals.acknowledged)} in all`}
         />
         <Stat label={`Dead-lettered in ${span}`} value={total("deadLettered")} note={`${total("retried")} retried`} />
       </dl>

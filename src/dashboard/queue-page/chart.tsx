@@ -17,6 +17,18 @@ const HEIGHT = 210;
 const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 const clock = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 
+/** A line of dead letters along the axis would look like trouble where there is none. */
+const unlessFlat = (values: number[], index: number) =>
+  index === 0 || values.some(Boolean) ? values : values.map(() => null);
+
+/** The last minute is not over, so its figures are low. Veiling it keeps that from looking like a fall. */
+function veilLastMinute(plot: uPlot, colour: string): void {
+  const { left, top, width, height } = plot.bbox;
+  const from = plot.valToPos(plot.data[0].at(-2) ?? 0, "x", true);
+  plot.ctx.fillStyle = colour;
+  plot.ctx.fillRect(from, top, left + width - from + 2, height + 2);
+}
+
 function optionsFor(element: HTMLElement, lines: Line[]): uPlot.Options {
   // A canvas cannot read CSS variables, so an element resolves them for the theme.
   const resolve = (name: string, percent = 100) => {
@@ -30,7 +42,9 @@ function optionsFor(element: HTMLElement, lines: Line[]): uPlot.Options {
     font: `11px ${getComputedStyle(element).fontFamily}`,
     ticks: { show: false },
   };
+  const veil = resolve("surface", 60);
   return {
+    hooks: { draw: [(plot) => veilLastMinute(plot, veil)] },
     width: element.clientWidth,
     height: HEIGHT,
     ms: 1,
@@ -48,7 +62,7 @@ function optionsFor(element: HTMLElement, lines: Line[]): uPlot.Options {
       },
     ],
     series: [
-      { label: "At", value: (plot, at) => clock.format(at ?? plot.data[0]?.at(-1)) },
+      { label: "Minute", value: (_, at) => (at == null ? "Now" : clock.format(at)) },
       ...lines.map(
         ({ label, colour, isFilled }): uPlot.Series => ({
           label,
@@ -69,7 +83,7 @@ export function Chart({ points, lines }: { points: TimeSeries; lines: Line[] }) 
   const plot = useRef<uPlot>(null);
   const shownTheme = useStore(theme);
   const columns = lines.map(({ field }) => points.map((point) => point[field]));
-  const data: uPlot.AlignedData = [points.map(({ timestamp }) => timestamp), ...columns];
+  const data: uPlot.AlignedData = [points.map(({ timestamp }) => timestamp), ...columns.map(unlessFlat)];
 
   useLayoutEffect(() => {
     const element = ref.current as HTMLElement;

@@ -37,6 +37,15 @@ function useChanges({ recent, oldestPendingAgeMs, deliveryResumesAt, ...lasting 
   return useStore(queueChanges);
 }
 
+function Badges({ state: { settings } }: QueueView) {
+  return (
+    <>
+      <Badge>{settings.order.toUpperCase()}</Badge>
+      {settings.paused && <Badge tone="info">Paused</Badge>}
+    </>
+  );
+}
+
 function Head({ at, view }: { at: Ref; view?: QueueView }) {
   const isPaused = view?.state.settings.paused;
   const setPaused = ({ queue }: QueueView) =>
@@ -49,7 +58,7 @@ function Head({ at, view }: { at: Ref; view?: QueueView }) {
     </nav>
   );
   return (
-    <PageHead title={at.name} above={above} beside={view && <Badge>{view.state.settings.order.toUpperCase()}</Badge>}>
+    <PageHead title={at.name} above={above} beside={view && <Badges {...view} />}>
       {view && can("manage") && (
         <Button icon={isPaused ? "play" : "pause"} onClick={() => setPaused(view)}>
           {isPaused ? "Resume" : "Pause"}

@@ -29,7 +29,9 @@ function ScheduleRow({ queue, schedule }: { queue: Queue; schedule: ScheduleInfo
       <td data-label="Fires">
         {cron && (
           <div>
-            <code>{cron}</code> <small>{timezone}</small>
+            <code>{cron}</code>
+            <br />
+            <small>{timezone}</small>
           </div>
         )}
         {repeat > 0 && periodMs ? `${plural(repeat, "repeat")}, ${duration(periodMs)} apart` : !cron && "Once"}

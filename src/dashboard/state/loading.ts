@@ -6,7 +6,7 @@ import { Store, useStore } from "./store.ts";
 // Asking a queue wakes it. So only the Registry's overview is polled, and everything else is loaded on opening, after
 // the user's action, or when the overview shows a change.
 
-export const POLL_MS = 4_000;
+const POLL_MS = 4_000;
 
 const actions = new Store(0);
 const isVisible = new Store(!document.hidden);

@@ -1,0 +1,157 @@
+import { describe, expect, test } from "vitest";
+import { skipBrowser } from "../support/browser.ts";
+import { button, card, deadLetter, dialog, eventually, rows, sees, submit, useDashboard } from "./harness.ts";
+
+describe.skipIf(skipBrowser)("messages in the dashboard", () => {
+  const { open, queue, server } = useDashboard();
+
+  test("one customer's dead letters are found among thousands and replayed, and no others", async () => {
+    const payments = await queue("payments");
+    for (let batch = 0; batch < 3; batch++) {
+      const bodies = Array.from({ length: 1_000 }, (_, n) => ({ body: { customer: `cus_${1000 + (n % 50)}`, n } }));
+      await deadLetter(payments, bodies, "The card processor answered 502");
+    }
+
+    const { page } = await open("");
+    await page.getByRole("link", { name: "3,000" }).click();
+    await sees(page, "3,000 dead letters");
+    await page.keyboard.press("/");
+    await page.keyboard.type("cus_1042");
+    await page.keyboard.press("Enter");
+    await sees(page, "60 dead letters");
+    expect(page.url()).toContain("#/queues/default/payments/dead-lettered?contains=cus_1042");
+    expect(await rows(page).first().innerText()).toContain("The card processor answered 502");
+
+    await button(page, "Next").click();
+    await sees(page, "51–60 of 60");
+    await page.reload();
+    await sees(page, "51–60 of 60");
+    await button(page, "Requeue matching").click();
+    await submit(page, "Requeue 60 messages");
+    await sees(page, "No dead letters match");
+
+    expect((await payments.state()).counts).toMatchObject({ pending: 60, deadLettered: 2_940 });
+    expect((await payments.list("pending", { contains: "cus_1042" })).total).toBe(60);
+  });
+
+  test("a confirmation counts what is there now, and Escape changes nothing", async () => {
+    const jobs = await queue("recount");
+    await jobs.send(1);
+    const { page } = await open("#/queues/default/recount/pending");
+    await button(page, "Delete all").click();
+    await button(dialog(page), "Delete 1 message").waitFor();
+    await page.keyboard.press("Escape");
+    await eventually(() => page.locator(":focus").innerText()).toBe("Delete all");
+
+    await page.keyboard.press("Enter");
+    await button(dialog(page), "Delete 1 message").waitFor();
+    await jobs.send(2);
+    await submit(page, "Delete 2 messages");
+    await sees(page, "sluice send recount BODY");
+    expect((await jobs.state()).counts.pending).toBe(0);
+  });
+
+  test("only the selected messages, or the opened one, are deleted", async () => {
+    const jobs = await queue("chosen");
+    const { ids } = await jobs.sendBatch(["a", "b", "c", "d"].map((body) => ({ body })));
+    const { page } = await open("#/queues/default/chosen/pending");
+    for (const id of [ids[0], ids[2]]) await page.getByLabel(`Select ${id}`).check();
+    await button(page, "Delete selected").click();
+    await submit(page, "Delete 2 messages");
+    await sees(page, "Deleted 2 messages");
+
+    await page.getByRole("link", { name: '"d"' }).click();
+    await button(dialog(page), "Delete").click();
+    await submit(page, "Delete 1 message");
+    await eventually(() => rows(page).count()).toBe(1);
+    expect(await page.getByRole("dialog").count()).toBe(0);
+    expect((await jobs.peek()).map(({ body }) => body)).toEqual(["b"]);
+  });
+
+  test("a filter that cannot be read offers nothing to delete", async () => {
+    await (await queue("mistyped")).send(1);
+    const { page } = await open("#/queues/default/mistyped/pending?since=yesterday");
+    await sees(page.getByRole("alert"), "since");
+    expect(await page.getByRole("button", { name: /^Delete/ }).count()).toBe(0);
+  });
+
+  test("the group and time filters narrow a list, in the viewer's time zone", async () => {
+    await (await queue("narrowed")).sendBatch(["a", "b", "b"].map((group) => ({ body: group, group })));
+    const { page } = await open("#/queues/default/narrowed/pending", { timezoneId: "Asia/Tokyo" });
+    await button(page, "Filters").click();
+    await page.getByLabel("Group").fill("b");
+    await page.getByLabel("Since").fill("2020-01-01T09:00");
+    await button(page, "Search").click();
+    await sees(page, "2 pending messages");
+    expect(decodeURIComponent(page.url())).toContain("?group=b&since=2020-01-01T00:00:00.000Z");
+    expect(await page.getByLabel("Since").inputValue()).toBe("2020-01-01T09:00");
+  });
+
+  test("a dead-letter queue's messages are redriven to where they came from", async () => {
+    const emails = await queue("emails");
+    await emails.setConsumer({ type: "http_pull", dead_letter_queue: "emails-dead" });
+    await deadLetter(emails, [{ body: 1 }, { body: 2 }]);
+    await eventually(async () => (await server().sluice.queue("emails-dead").state()).counts.pending).toBe(2);
+
+    const { page } = await open("#/queues/default/emails/dead-lettered");
+    await page.getByRole("link", { name: "Open emails-dead" }).click();
+    await button(page, "Redrive all").click();
+    await submit(page, "Redrive 2 messages");
+    await eventually(async () => (await emails.state()).counts.pending).toBe(2);
+  });
+
+  test("a body is sent and shown with every digit, and bad JSON is refused in the form", async () => {
+    const ledger = await queue("ledger");
+    const body = '{"id":12345678901234567890123,"amount":1.10,"note":"a \\"b\\": c"}';
+    const { page } = await open("#/queues/default/ledger/pending");
+    await button(page, "Send a message").click();
+    await submit(page, "Send", { Body: "{oops" });
+    await sees(dialog(page), "body is not JSON");
+    await dialog(page).getByText("Delay, deduplication and headers").click();
+    await submit(page, "Send", { Body: `\uFEFF${body}\n`, Group: "cus_1042", Headers: "\ntrace: a:b\r\n\n" });
+
+    await rows(page).getByRole("link").click();
+    expect(await card(page, "Body").locator("pre").innerText()).toBe(
+      '{\n  "id": 12345678901234567890123,\n  "amount": 1.10,\n  "note": "a \\"b\\": c"\n}',
+    );
+    expect(await ledger.peek()).toMatchObject([{ text: body, group: "cus_1042", headers: { trace: "a:b" } }]);
+  });
+
+  test("HTML in bodies, headers, groups, errors and the address stays text", async () => {
+    const html = "<img src=x onerror=alert(1)><b>bold</b>";
+    const messages = [
+      { body: { html }, headers: { "<b>name</b>": html }, group: html },
+      { body: html, contentType: "text" as const },
+    ];
+    await deadLetter(await queue("markup"), messages, html);
+    const { page } = await open(`#/queues/default/markup/dead-lettered?contains=${encodeURIComponent(html)}`);
+    const made = () => page.locator("main img, dialog img, b").count();
+
+    await rows(page).getByRole("link").first().click();
+    for (const part of ["Body", "Headers", "Last error"]) expect(await card(page, part).innerText()).toContain(html);
+    expect(await made()).toBe(0);
+    await page.keyboard.press("Escape");
+    await button(page, "Delete matching").click();
+    await sees(dialog(page), html);
+    expect(await page.locator("mark").allInnerTexts()).toEqual([html, html]);
+    expect(await made()).toBe(0);
+  });
+
+  test("a named schedule is made, shown with its next firings, and deleted", async () => {
+    const reports = await queue("reports");
+    const { page } = await open("#/queues/default/reports/schedules");
+    await button(page, "New schedule").click();
+    await submit(page, "Schedule", { Name: "yearly", Cron: "0 3 1 7 *", "Time zone": "Europe/Berlin", Body: "{}" });
+    await sees(rows(page), "Europe/Berlin");
+    const { nextFirings } = await reports.schedule("yearly");
+    const shown = await rows(page)
+      .locator("time")
+      .evaluateAll((times) => times.map((time) => Date.parse(time.dateTime)));
+    expect(shown).toEqual(nextFirings.slice(0, 3));
+
+    await button(page, "Delete yearly").click();
+    await submit(page, "Delete schedule");
+    await sees(page, "No schedules");
+    expect(await reports.schedules()).toEqual([]);
+  });
+});
