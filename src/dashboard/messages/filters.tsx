@@ -38,7 +38,7 @@ function toLocal(iso = ""): string {
 function apply(values: Values): void {
   const time = (name: string) => values.text(name) && new Date(values.exact(name)).toISOString();
   const query = {
-    contains: values.text("contains"),
+    contains: values.text("search"),
     group: values.text("group"),
     reason: values.text("reason"),
     since: time("since"),
@@ -60,7 +60,7 @@ export function Filters({ query }: { query: Query }) {
   return (
     <form onSubmit={onSubmit(apply)}>
       <div class="toolbar">
-        <Search name="contains" label="Search the bodies" value={draft} onInput={setDraft} />
+        <Search label="Search the bodies" value={draft} onInput={setDraft} />
         <button type="submit" class="button">
           Search
         </button>

@@ -66,7 +66,6 @@ function Queues({ overview, query, ns }: { overview: Overview; query: Query; ns?
         {(rows.length > 0 || ns) && (
           <form class="toolbar" onSubmit={onSubmit(openBestMatch)}>
             <Search
-              name="search"
               label="Find a queue"
               value={query.search ?? ""}
               onInput={(text) => go(linkWith({ search: text, skip: undefined }), "replaceState")}

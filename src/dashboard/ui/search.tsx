@@ -2,19 +2,18 @@ import { Icon } from "./icon.tsx";
 
 interface SearchProps {
   label: string;
-  name: string;
   value: string;
   onInput(value: string): void;
 }
 
 /** The `/` key leads here. */
-export function Search({ label, name, value, onInput }: SearchProps) {
+export function Search({ label, value, onInput }: SearchProps) {
   return (
     <div class="search">
       <Icon name="search" />
       <input
         type="search"
-        name={name}
+        name="search"
         aria-label={label}
         aria-keyshortcuts="/"
         placeholder={label}
