@@ -14,8 +14,10 @@ export const noUsage = () => ({
 /** What Cloudflare bills for, but duration and storage. */
 export type Usage = ReturnType<typeof noUsage>;
 
-export function divide(usage: Usage, by: number): Usage {
-  return Object.fromEntries(Object.entries(usage).map(([item, amount]) => [item, amount / by])) as Usage;
+/** What `usage` adds to `base`, for each of so many. */
+export function per(count: number, usage: Usage, base = noUsage()): Usage {
+  const items = Object.keys(base) as (keyof Usage)[];
+  return Object.fromEntries(items.map((item) => [item, (usage[item] - base[item]) / count])) as Usage;
 }
 
 export function billed({ rowsWritten, alarmsSet, rowsRead, objectCalls, alarmsRung, workerRequests }: Usage) {

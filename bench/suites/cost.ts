@@ -1,49 +1,14 @@
-import { cycle } from "../harness/cycle.ts";
 import { size } from "../harness/options.ts";
 import { count, number, paragraph, table } from "../harness/report.ts";
-import { scope } from "../harness/scope.ts";
-import { repeat } from "../harness/stats.ts";
 import { target } from "../harness/targets.ts";
-import { billed, divide, type Usage } from "../harness/usage.ts";
-import { APP_QUEUE } from "../systems/app.ts";
-import { clientOf, openChannel } from "../systems/sluice.ts";
-import { STANDARD } from "../systems/system.ts";
+import { billed, type Usage } from "../harness/usage.ts";
 import { printIdle } from "./cost/idle.ts";
-import { type Meter, startMetered } from "./cost/meter.ts";
-import { breakEven, CLOUDFLARE_QUEUES, DURATION, dollars, freeADay, perMillion } from "./cost/prices.ts";
-import { type WayIn, waysIn } from "./cost/ways.ts";
+import { CALLS_A_SECOND, type Lone, loneMessage, type Metered, steadyState } from "./cost/lives.ts";
+import { startMetered } from "./cost/meter.ts";
+import { breakEven, CLOUDFLARE_QUEUES, DAYS_A_MONTH, DURATION, dollars, freeADay, perMillion } from "./cost/prices.ts";
+import { waysIn } from "./cost/ways.ts";
 
 export const title = "Cost";
-
-const CALLS_A_SECOND = 10;
-const CALLS = size(100, 2);
-const MAX_MESSAGES = size(20_000, 1_000);
-
-/** Per message: up to the last ack, and with all that the alarms do afterwards. */
-interface Metered {
-  wayIn: WayIn;
-  batch: number;
-  untilAck: Usage;
-  usage: Usage;
-}
-
-/** Each batch is sent, delivered and acked before the next, so no two requests share a commit. */
-function meterCalls(meter: Meter, wayIn: WayIn, batch: number, calls: number): Promise<Metered> {
-  return scope(async () => {
-    const workload = { ...STANDARD, batch, callers: 1, fields: wayIn.fields };
-    const channel = await openChannel(wayIn.way(meter.app), meter.app, APP_QUEUE, workload);
-    // What a queue writes only for its very first message is not part of a message's cost.
-    await cycle([channel], { from: 0, count: 1 }, workload);
-    await meter.reset();
-    await repeat(calls, async (call) => {
-      if (call > 0) await meter.pass(1000 / CALLS_A_SECOND);
-      await cycle([channel], { from: 1 + call * batch, count: batch }, workload);
-    });
-    const [untilAck, usage] = [await meter.pass(0), await meter.finish()];
-    await clientOf(meter.app).queue(APP_QUEUE).delete();
-    return { wayIn, batch, untilAck: divide(untilAck, calls * batch), usage: divide(usage, calls * batch) };
-  });
-}
 
 const priceOf = ({ wayIn, usage }: Metered) => perMillion(usage) + (wayIn.isBridged ? CLOUDFLARE_QUEUES.perMillion : 0);
 
@@ -81,9 +46,9 @@ function evenBatch(one: Metered, ten: Metered): string {
 function printSteady(steady: Metered[]): void {
   paragraph(
     "Counted for each message of 256 bytes, over all objects, on a simulated clock, with default settings.",
-    `In steady state: ${CALLS_A_SECOND} batches a second, each acked before the next is sent, and all the alarms that follow.`,
+    `In steady state: ${CALLS_A_SECOND} batches a second, each acked before the next is sent, with its share of the alarms and of later deletions.`,
     "Concurrent requests share commits, and cost less.",
-    `Prices are past the paid plan's allowances, and leave out duration, CPU time and storage.`,
+    "Prices are past the paid plan's allowances, and leave out duration, CPU time and storage.",
     "A call over a service binding is not billed as a request. The bridge's price includes the native queue's.",
   );
   const { perMillion, freeADay } = CLOUDFLARE_QUEUES;
@@ -104,7 +69,7 @@ function printSteady(steady: Metered[]): void {
   );
 }
 
-function printLone(lone: Metered[]): void {
+function printLone(lone: Lone[]): void {
   paragraph("The whole life of one lone message on a sleeping queue, with every later alarm:");
   table(
     ["Way in", "Rows written up to the ack", ...COLUMNS],
@@ -113,10 +78,10 @@ function printLone(lone: Metered[]): void {
 }
 
 function printDuration(): void {
-  const aMonth = (30 * DURATION.awakeADay * DURATION.perMillion) / 1e6;
+  const aMonth = (DAYS_A_MONTH * DURATION.awakeADay * DURATION.perMillion) / 1e6;
   paragraph(
     `Duration comes on top. At most, a queue is awake all the time: ${number(DURATION.awakeADay)} GB-s a day, or ${dollars(aMonth)} a month.`,
-    `The paid plan includes ${number(DURATION.includedAMonth / 30 / DURATION.awakeADay)} such queues,`,
+    `The paid plan includes ${number(DURATION.includedAMonth / DAYS_A_MONTH / DURATION.awakeADay)} such queues,`,
     `and the free plan ${number(DURATION.freeADay / DURATION.awakeADay)}.`,
     `Cloudflare Queues charges ${dollars(aMonth)} for ${number((1e6 * aMonth) / CLOUDFLARE_QUEUES.perMillion)} messages.`,
   );
@@ -125,12 +90,12 @@ function printDuration(): void {
 export async function run(): Promise<void> {
   const [bound, bridged] = [await startMetered(false), await startMetered(true)];
   const steady: Metered[] = [];
-  const lone: Metered[] = [];
+  const lone: Lone[] = [];
   for (const wayIn of waysIn) {
     const meter = wayIn.isBridged ? bridged : bound;
-    lone.push(await meterCalls(meter, wayIn, 1, 1));
+    lone.push(await loneMessage(meter, wayIn));
     for (const batch of size([1, 10, 100, 1_000], [1, 10, 100]).filter((batch) => batch <= 100 || !wayIn.isBridged))
-      steady.push(await meterCalls(meter, wayIn, batch, Math.min(CALLS, MAX_MESSAGES / batch)));
+      steady.push(await steadyState(meter, wayIn, batch));
   }
   printSteady(steady);
   printLone(lone);

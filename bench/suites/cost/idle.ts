@@ -1,14 +1,13 @@
 import { DAY, limits, SECOND } from "../../../src/model/limits.ts";
 import { number, paragraph, percent, table } from "../../harness/report.ts";
-import { billed, divide, type Usage } from "../../harness/usage.ts";
+import { billed, per, type Usage } from "../../harness/usage.ts";
 import { APP_QUEUE } from "../../systems/app.ts";
 import { clientOf, openChannel } from "../../systems/sluice.ts";
 import { throughBinding } from "../../systems/sluice-binding.ts";
 import { STANDARD } from "../../systems/system.ts";
 import type { Meter } from "./meter.ts";
-import { DURATION, dollars, freeADay, perMillion } from "./prices.ts";
+import { DAYS_A_MONTH, DURATION, dollars, freeADay, perMillion } from "./prices.ts";
 
-const DAYS_A_MONTH = 30;
 const WAITS_MS = [20 * SECOND, limits.longPollMs];
 
 async function emptyLongPoll(meter: Meter): Promise<Usage> {
@@ -60,7 +59,7 @@ export async function printIdle(meter: Meter): Promise<void> {
     ],
     [
       ...WAITS_MS.map((waitMs) =>
-        row(`Long polls of ${waitMs / SECOND} s`, divide(poll, waitMs / DAY), DURATION.awakeADay),
+        row(`Long polls of ${waitMs / SECOND} s`, per(waitMs / DAY, poll), DURATION.awakeADay),
       ),
       row("Push", push, 0),
     ],

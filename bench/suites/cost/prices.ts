@@ -2,6 +2,7 @@
 import { billed, type Usage } from "../../harness/usage.ts";
 
 const MILLION = 1e6;
+export const DAYS_A_MONTH = 30;
 
 const PRICES = {
   rowsWritten: { perMillion: 1, includedAMonth: 50e6, freeADay: 100_000 },
