@@ -62,6 +62,7 @@ export function useApp({ app = {}, sluice = {} } = {}) {
     const serviceBindings = {
       APP: "app",
       AS_CLASS: { name: "app", entrypoint: "AsClass" },
+      CRASHING: { name: "app", entrypoint: "Crashing" },
       UNWRAPPED: { name: "app", entrypoint: "Unwrapped" },
     };
     Object.assign(context, await startWorkers([worker], { serviceBindings, ...sluice }));

@@ -42,7 +42,13 @@ export class Unwrapped extends WorkerEntrypoint {
   }
 }
 
-export default withSluice({
+export class Crashing extends WorkerEntrypoint {
+  sluiceBatch() {
+    throw new Error("Worker exceeded CPU time limit.");
+  }
+}
+
+const handler = {
   queue: handle,
   async fetch(request, env) {
     const [binding, method, ...args] = parse(await request.text());
@@ -52,4 +58,6 @@ export default withSluice({
       return new Response(stringify({ thrown: String(error) }));
     }
   },
-});
+};
+
+export default withSluice(handler, { webhook: { secret: (env) => env.SECRET } });

@@ -2,8 +2,13 @@ import { expect, test } from "vitest";
 import { producerBinding } from "../support/workers.ts";
 import { asMessages, bodiesOf, countsReach, listed, PATIENCE, range, useApp } from "./app.ts";
 
+const SECRET = `whsec_${btoa("the secret of the app's webhook")}`;
+
 const app = useApp({
+  // Whatever Sluice fetches goes to the app, and no further.
+  sluice: { outboundService: "app" },
   app: {
+    bindings: { SECRET },
     serviceBindings: { QUEUE: producerBinding({ queue: "bound" }) },
     queueProducers: { NATIVE: "native" },
     queueConsumers: { native: { maxBatchTimeout: 0 } },
@@ -41,6 +46,26 @@ test("a native queue still delivers to a wrapped handler", async () => {
   const batches = app.watch("native");
   await app.call("NATIVE", "send", "from before the move");
   await expect.poll(() => batches.map(bodiesOf), PATIENCE).toEqual([["from before the move"]]);
+});
+
+test("the same handler takes batches as a webhook", async () => {
+  const consumer = { type: "webhook", url: "https://app.invalid/sluice", secret: SECRET };
+  const { queue } = await app.consumed({ consumer, retry_delay: 3_600, decide: () => [["later", ["retry", 1]]] });
+  await queue.sendBatch(asMessages([1, 2]));
+  await countsReach(queue, { acknowledged: 1, scheduled: 1 });
+});
+
+test("a Worker that crashes spends an attempt", async () => {
+  const { queue } = await app.consumed({ consumer: { script_name: "CRASHING" }, max_retries: 0 });
+  await queue.send(1);
+  await countsReach(queue, { deadLettered: 1 });
+  expect((await queue.state()).lastDeliveryError).toBe("The Worker crashed: Worker exceeded CPU time limit.");
+});
+
+test("delivery goes on past one event's allowance of calls, with no request to wake the queue", async () => {
+  const { queue, batches } = await app.consumed({ batch_size: 1, max_concurrency: 50 });
+  await queue.sendBatch(asMessages(range(700)));
+  await expect.poll(() => batches.length, PATIENCE).toBe(700);
 });
 
 test("a batch goes when it is full, and the rest waits to fill the next", async () => {

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { parse } from "jsonc-parser";
@@ -53,7 +54,7 @@ export async function startWorkers(others: WorkerOptions[], additions: Partial<W
   const miniflare = new Miniflare({
     cf: false,
     workers: [server, ...others],
-    handleRuntimeStdio(...streams) {
+    handleRuntimeStdio(...streams: Readable[]) {
       for (const stream of streams) stream.on("data", (chunk) => (output += chunk));
     },
   });
