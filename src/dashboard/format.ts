@@ -53,7 +53,7 @@ export const reasons: Record<DeadLetterReason, string> = {
 
 export const orders = { fifo: "First in, first out", lifo: "Last in, first out", priority: "By priority" };
 
-/** A command line for something in `ns`. */
+/** A command line for something in `ns`. What follows ` -- ` is another program's. */
 export function command(words: string, ns: string = defaults.namespace): string {
-  return `sluice ${ns === defaults.namespace ? "" : `--ns ${ns} `}${words}`;
+  return `sluice ${ns === defaults.namespace ? words : words.replace(/(?= -- )|$/, ` --ns ${ns}`)}`;
 }

@@ -20,7 +20,7 @@ function EmptyList({ queue: { name, ns }, list }: { queue: Queue; list: ListName
     inFlight: ["Messages are here while a consumer works on them.", work],
     scheduled: [
       "Delayed messages, waiting retries and schedules are here until they are due.",
-      `send ${name} BODY --delay 60`,
+      `send ${name} BODY --delay 1m`,
     ],
     acknowledged: ["The newest acknowledged messages are kept here for up to a day.", work],
     deadLettered: ["Messages that run out of retries, expire or are rejected end up here."],

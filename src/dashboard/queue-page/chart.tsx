@@ -62,7 +62,7 @@ function optionsFor(element: HTMLElement, lines: Line[]): uPlot.Options {
       },
     ],
     series: [
-      { label: "Minute", value: (_, at) => (at == null ? "Now" : clock.format(at)) },
+      { value: (_, at) => (at == null ? "This minute" : clock.format(at)) },
       ...lines.map(
         ({ label, colour, isFilled }): uPlot.Series => ({
           label,

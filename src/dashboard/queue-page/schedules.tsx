@@ -74,7 +74,7 @@ export function Schedules(view: QueueView) {
           schedules.length === 0 ? (
             <Empty
               title="No schedules"
-              command={command(`send ${queue.name} '{}' --cron '0 3 * * *' --schedule-name nightly`, queue.ns)}
+              command={command(`schedule set ${queue.name} NAME BODY --cron '0 3 * * *'`, queue.ns)}
             >
               A schedule sends a message at the times of a cron expression.
             </Empty>

@@ -68,7 +68,7 @@ function revoke({ id, name }: TokenInfo): void {
 function TokenTable({ tokens }: { tokens: TokenInfo[] }) {
   if (tokens.length === 0)
     return (
-      <Empty title="No scoped tokens yet" command={command("token create NAME --scopes send")}>
+      <Empty title="No scoped tokens yet" command={command("token create NAME --scope send")}>
         Give each service a token of its own, with only the rights that it needs.
       </Empty>
     );

@@ -111,7 +111,12 @@ export function Time({ at, isFull }: { at: number; isFull?: boolean }) {
   return (
     <time dateTime={new Date(at).toISOString()} title={dateTime(at)}>
       {relative(at)}
-      {isFull && <span class="muted"> · {dateTime(at)}</span>}
+      {isFull && (
+        <>
+          {" "}
+          <small>{dateTime(at)}</small>
+        </>
+      )}
     </time>
   );
 }
