@@ -1,5 +1,5 @@
 import { Webhook } from "standardwebhooks";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { withSluice } from "../../src/client/adapter.ts";
 import { JsonText } from "../../src/client/index.ts";
 import { startServer } from "../support/server.ts";
@@ -17,6 +17,8 @@ async function hooked(answer, settings = {}, fields = {}) {
   const receiver = await startReceiver(answer);
   const queue = server.sluice.queue(`hooked-${queues++}`);
   await queue.create();
+  // Otherwise it would go on calling a port that is no longer the test's.
+  onTestFinished(() => queue.delete());
   const config = { type: "webhook", url: receiver.url, settings: { max_wait_time_ms: 0, ...settings } };
   const consumer = await queue.setConsumer({ ...config, ...fields });
   return { ...receiver, queue, config, consumer };
