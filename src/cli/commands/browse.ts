@@ -1,0 +1,79 @@
+import type { Command } from "commander";
+import type { ListName } from "../../client/index.ts";
+import { facts, plural } from "../format.ts";
+import { addFilterFlags, addPageFlags, type FilterFlags, filterOf, listOption, type PageFlags, purgeList, showList } from "../lists.ts";
+import { describe, fromStored, jsonLine } from "../messages.ts";
+import { connected, define, type Session } from "../session.ts";
+import { print } from "../terminal.ts";
+
+async function showMessage({ sluice, isJson }: Session, name: string, id: string) {
+  const message = fromStored(await sluice.queue(name).message(id, { raw: true }));
+  await print(isJson ? jsonLine(message) : [...describe(message), ...facts({ ...message.metadata, state: message.state })]);
+}
+
+async function deleteMessage({ sluice, confirm, report }: Session, name: string, id: string) {
+  await confirm(`Delete message ${id} from ${name}?`);
+  await sluice.queue(name).cancel(id);
+  await report({ deleted: 1 }, `Deleted message ${id}.`);
+}
+
+async function requeue({ sluice, report }: Session, name: string, list: "acknowledged" | "deadLettered", flags: FilterFlags) {
+  const requeued = await sluice.queue(name).requeue(list, filterOf(flags));
+  await report({ requeued }, `Requeued ${plural(requeued, "message")} in ${name}.`);
+}
+
+async function replay(session: Session, name: string, flags: FilterFlags) {
+  const { total } = await session.sluice.queue(name).list("acknowledged", { ...filterOf(flags), take: 1 });
+  if (total > 0) await session.confirm(`Deliver ${plural(total, "acknowledged message")} of ${name} again?`);
+  await requeue(session, name, "acknowledged", flags);
+}
+
+async function redrive({ sluice, report }: Session, name: string, flags: FilterFlags) {
+  const redriven = await sluice.queue(name).redrive(filterOf(flags));
+  await report({ redriven }, `Sent ${plural(redriven, "message")} from ${name} back where they came from.`);
+}
+
+export function addPeek(program: Command): void {
+  const peek = define(program, "peek <queue>", "Show messages without taking them. By default, the next pending ones", [
+    "peek orders",
+    "peek orders --list scheduled --contains cus_42 --all --json",
+  ]);
+  addPageFlags(peek.addOption(listOption())).action(
+    connected((session, name: string, flags: PageFlags & { list?: ListName }) => showList(session, name, flags.list ?? "pending", flags)),
+  );
+}
+
+export function addMessage(program: Command): void {
+  const message = program.command("message").description("Show, delete or replay messages");
+  define(message, "show <queue> <id>", "Show one message whole, in whatever state", ['message show orders "$ID"']).action(connected(showMessage));
+  define(message, "delete <queue> <id>", "Delete one message, in whatever state", ['message delete orders "$ID"']).action(connected(deleteMessage));
+  addFilterFlags(
+    define(message, "replay <queue>", "Deliver acknowledged messages again, of those that the queue still keeps", ["message replay orders --since 10m"]),
+  ).action(connected(replay));
+}
+
+export function addDead(program: Command): void {
+  const dead = program.command("dead").description("List, requeue, redrive or delete dead letters");
+  addPageFlags(
+    define(dead, "list <queue>", "Show a queue's dead letters, with their reasons and last errors", [
+      "dead list orders --since 2h --contains cus_42",
+    ]),
+  ).action(connected((session, name: string, flags: PageFlags) => showList(session, name, "deadLettered", flags)));
+
+  addFilterFlags(
+    define(dead, "requeue <queue>", "Send a queue's dead letters to the back of its line", [
+      "dead requeue orders",
+      "dead requeue orders --reason ttl_expired",
+    ]),
+  ).action(connected((session, name: string, flags: FilterFlags) => requeue(session, name, "deadLettered", flags)));
+
+  addFilterFlags(
+    define(dead, "redrive <dead-letter-queue>", "Send a dead-letter queue's messages back where they came from", [
+      "dead redrive orders-dead --contains cus_42",
+    ]),
+  ).action(connected(redrive));
+
+  addFilterFlags(define(dead, "purge <queue>", "Delete a queue's dead letters", ["dead purge orders --until 30d"])).action(
+    connected((session, name: string, flags: FilterFlags) => purgeList(session, name, "deadLettered", flags)),
+  );
+}

@@ -1,0 +1,143 @@
+import type { Command } from "commander";
+import type { ListName, QueueSettings, QueueState } from "../../client/index.ts";
+import { countHeld, describeRateLimit, losesMessages } from "../config.ts";
+import { Failure, unlessTaken } from "../failure.ts";
+import { age, facts, plural, span, table } from "../format.ts";
+import { addFilterFlags, type FilterFlags, filterOf, listOption, purgeList } from "../lists.ts";
+import { connected, define, type Session } from "../session.ts";
+import { positive, seconds, whole } from "../values.ts";
+import { consumerFacts } from "./consumer.ts";
+
+interface SettingFlags {
+  order?: QueueSettings["order"];
+  delay?: number;
+  retention?: number;
+  deadRetention?: number;
+  dedupWindow?: number;
+  maxBytes?: number;
+  keepAcknowledged?: number;
+  ifMissing?: boolean;
+}
+
+function addSettingFlags(command: Command): Command {
+  return command
+    .option("--delay <duration>", "delay each message by this long", seconds)
+    .option("--retention <duration>", "delete unsettled messages after this long; 0 is never", seconds)
+    .option("--dead-retention <duration>", "delete dead letters after this long; 0 is never", seconds)
+    .option("--dedup-window <duration>", "how long a dedup id is remembered", seconds)
+    .option("--max-bytes <bytes>", "refuse sends past this much stored", positive)
+    .option("--keep-acknowledged <count>", "how many acknowledged messages to keep", whole);
+}
+
+const settingsOf = (flags: SettingFlags): QueueSettings => ({
+  order: flags.order,
+  delivery_delay: flags.delay,
+  message_retention_period: flags.retention,
+  dead_letter_retention_seconds: flags.deadRetention,
+  dedup_window_seconds: flags.dedupWindow,
+  max_backlog_bytes: flags.maxBytes,
+  keep_acknowledged: flags.keepAcknowledged,
+});
+
+const isEmpty = (options: object) => Object.values(options).every((value) => value === undefined);
+
+async function create({ sluice, report }: Session, name: string, flags: SettingFlags) {
+  const queue = sluice.queue(name);
+  const creation = queue.create(settingsOf(flags));
+  const info = await (flags.ifMissing ? unlessTaken(creation) : creation);
+  await report(info ?? (await queue.info()), info ? `Created queue ${info.queue_name}.` : `Queue ${name} exists already.`);
+}
+
+async function update({ sluice, confirm, report }: Session, name: string, flags: SettingFlags) {
+  const queue = sluice.queue(name);
+  const settings = settingsOf(flags);
+  if (isEmpty(settings)) throw new Failure("input", 'Give a setting to change; see "sluice queue update --help"');
+  if (await losesMessages(queue, settings)) await confirm(`This deletes the messages in ${name} that are older than the new retention. Go on?`);
+  await report(await queue.update(settings), `Updated queue ${name}.`);
+}
+
+const oldest = ({ oldestPendingAgeMs }: QueueState) => (oldestPendingAgeMs === null ? null : age(oldestPendingAgeMs));
+const statusOf = ({ settings, deliveryFailures }: QueueState) => (settings.paused ? "paused" : deliveryFailures > 0 ? "failing" : "active");
+
+async function list({ sluice, report }: Session) {
+  const { queues } = await sluice.overview({ ns: sluice.namespace });
+  const rows = queues.map((state) => {
+    const { pending, inFlight, scheduled, deadLettered } = state.counts;
+    return [state.queue.name, pending, inFlight, scheduled, deadLettered, oldest(state), state.consumer?.type, statusOf(state)];
+  });
+  await report(
+    queues.map(({ recent, ...state }) => state),
+    rows.length > 0
+      ? table([["NAME", "PENDING", "IN FLIGHT", "SCHEDULED", "DEAD", "OLDEST", "CONSUMER", "STATUS"], ...rows])
+      : `Namespace ${sluice.namespace} has no queues. Make one with "sluice queue create NAME".`,
+  );
+}
+
+async function show({ sluice, report }: Session, name: string) {
+  const state = await sluice.queue(name).state();
+  const { queue, settings, counts, consumer } = state;
+  const text = facts({
+    queue: `${queue.ns}/${queue.name}`,
+    status: statusOf(state),
+    pending: counts.pending,
+    "in flight": counts.inFlight,
+    scheduled: counts.scheduled,
+    acknowledged: counts.acknowledged,
+    dead: counts.deadLettered,
+    "oldest pending": oldest(state),
+    bytes: state.bytes,
+    "max bytes": settings.maxBacklogBytes,
+    order: settings.order,
+    delay: span(settings.delayMs),
+    retention: settings.retentionMs ? span(settings.retentionMs) : "until settled",
+    "dead retention": settings.deadRetentionMs ? span(settings.deadRetentionMs) : "until deleted",
+    "dedup window": span(settings.dedupWindowMs),
+    "keep acknowledged": settings.keepAcknowledged,
+    "rate limit": settings.rateLimit && describeRateLimit(settings.rateLimit),
+    ...(consumer && consumerFacts(consumer)),
+    "last delivery error": state.lastDeliveryError,
+  });
+  await report(state, text);
+}
+
+async function purge(session: Session, name: string, flags: FilterFlags & { list?: ListName }) {
+  if (flags.list) return purgeList(session, name, flags.list, flags);
+  if (!isEmpty(filterOf(flags))) throw new Failure("input", "A filter goes with --list, such as --list pending");
+  const queue = session.sluice.queue(name);
+  const { counts } = await queue.state();
+  await session.confirm(`Delete the waiting and in-flight messages of ${name} (${plural(countHeld(counts) - counts.deadLettered, "message")} now)?`);
+  await queue.purge();
+  await session.report({ purged: name }, `Purged queue ${name}. Its dead letters and named schedules remain.`);
+}
+
+async function remove({ sluice, confirm, report }: Session, name: string) {
+  const queue = sluice.queue(name);
+  await confirm(`Delete queue ${name} and its ${plural(countHeld((await queue.state()).counts), "message")}?`);
+  await queue.delete();
+  await report({ deleted: name }, `Deleted queue ${name}.`);
+}
+
+export function addQueue(program: Command): void {
+  const queue = program.command("queue").description("Create, inspect, pause, purge or delete queues");
+  addSettingFlags(
+    define(queue, "create <name>", "Create a queue", ["queue create orders", "queue create jobs --order priority --if-missing"])
+      .option("--order <order>", "fifo, lifo or priority; it cannot change later (default: fifo)")
+      .option("--if-missing", "succeed, and change nothing, if it exists"),
+  ).action(connected(create));
+  define(queue, "list", "List the namespace's queues, with their counts as of a few seconds ago", ["queue list --ns shop"]).action(connected(list));
+  define(queue, "show <name>", "Show a queue's counts, settings and consumer", ["queue show orders"]).action(connected(show));
+  addSettingFlags(define(queue, "update <name>", "Change some of a queue's settings", ["queue update orders --dead-retention 30d"])).action(connected(update));
+  define(queue, "pause <name>", "Stop delivery. Sends still work", ["queue pause orders"]).action(
+    connected(async ({ sluice, report }, name: string) => report(await sluice.queue(name).pause(), `Paused queue ${name}.`)),
+  );
+  define(queue, "resume <name>", "Start delivery again", ["queue resume orders"]).action(
+    connected(async ({ sluice, report }, name: string) => report(await sluice.queue(name).resume(), `Resumed queue ${name}.`)),
+  );
+  addFilterFlags(
+    define(queue, "purge <name>", "Delete all unsettled messages, or those of one list that match", [
+      "queue purge orders",
+      "queue purge orders --list pending --contains cus_42 --yes",
+    ]).addOption(listOption()),
+  ).action(connected(purge));
+  define(queue, "delete <name>", "Delete a queue and its messages", ["queue delete orders --yes"]).action(connected(remove));
+}

@@ -1,0 +1,32 @@
+import type { Command } from "commander";
+import { plural } from "../format.ts";
+import { addSendFlags, type MessageFlags, readMessage, sendLines } from "../outgoing.ts";
+import { connected, define, type Session } from "../session.ts";
+import { note } from "../terminal.ts";
+
+async function send({ sluice, report, isJson }: Session, name: string, argument: string | undefined, flags: MessageFlags) {
+  const queue = sluice.queue(name);
+  if (flags.file !== undefined) {
+    const sent = await sendLines(argument, flags, async (messages) => void (await queue.sendBatch(messages)));
+    return report({ sent }, `Sent ${plural(sent, "message")} to ${name}.`);
+  }
+  const { body, ...options } = await readMessage(argument, flags);
+  const sent = await queue.send(body, options);
+  if (sent.isDuplicate && !isJson) note("Dropped as a duplicate of this message:");
+  await report(sent, sent.id);
+}
+
+export function addSend(program: Command): void {
+  const command = define(
+    program,
+    "send <queue> [body]",
+    "Send a message, or each line of a file. The body is JSON; with none given, it is standard input",
+    [
+      `send orders '{"id": 42}'`,
+      `send orders '{"id": 43}' --group customer-7 --delay 5m -H trace=abc`,
+      "send orders --file orders.jsonl",
+      "send thumbnails --bytes < photo.jpg",
+    ],
+  );
+  addSendFlags(command).action(connected(send));
+}
