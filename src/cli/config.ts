@@ -1,4 +1,12 @@
-import type { ConsumerConfig, ConsumerInfo, Queue, QueueSettings, QueueState, RateLimit, Ref } from "../client/index.ts";
+import type {
+  ConsumerConfig,
+  ConsumerInfo,
+  Queue,
+  QueueSettings,
+  QueueState,
+  RateLimit,
+  Ref,
+} from "../client/index.ts";
 import { SECOND } from "../model/limits.ts";
 import { Failure } from "./failure.ts";
 import { digits, span } from "./format.ts";
@@ -14,7 +22,8 @@ export function countHeld({ pending, inFlight, scheduled, deadLettered }: QueueS
 export async function losesMessages(queue: Queue, changes: QueueSettings): Promise<boolean> {
   if (!changes.message_retention_period && !changes.dead_letter_retention_seconds) return false;
   const { settings, counts } = await queue.state();
-  const isShorter = (seconds: number | null | undefined, oldMs: number) => !!seconds && (oldMs === 0 || seconds * SECOND < oldMs);
+  const isShorter = (seconds: number | null | undefined, oldMs: number) =>
+    !!seconds && (oldMs === 0 || seconds * SECOND < oldMs);
   return (
     (isShorter(changes.message_retention_period, settings.retentionMs) && countHeld(counts) > counts.deadLettered) ||
     (isShorter(changes.dead_letter_retention_seconds, settings.deadRetentionMs) && counts.deadLettered > 0)
@@ -22,7 +31,13 @@ export async function losesMessages(queue: Queue, changes: QueueSettings): Promi
 }
 
 /** What would make the same consumer again. It never holds the secret. */
-export function toConsumerConfig({ type, script_name, url, dead_letter_queue, settings }: ConsumerInfo): ConsumerConfig {
+export function toConsumerConfig({
+  type,
+  script_name,
+  url,
+  dead_letter_queue,
+  settings,
+}: ConsumerInfo): ConsumerConfig {
   return { type, script_name, url, dead_letter_queue: dead_letter_queue || undefined, settings };
 }
 
@@ -33,7 +48,8 @@ export function secretFrom(variable: string): string {
   return secret;
 }
 
-export const describeSecret = (queue: string, secret: string) => `The webhook of ${queue} signs with this secret, shown only now: ${secret}`;
+export const describeSecret = (queue: string, secret: string) =>
+  `The webhook of ${queue} signs with this secret, shown only now: ${secret}`;
 
 export const describeRateLimit = ({ limit, interval }: RateLimit) => `${digits(limit)} per ${span(interval)}`;
 

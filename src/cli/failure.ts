@@ -1,4 +1,11 @@
-import { AuthError, BusyError, ConflictError, ConnectionError, NotFoundError, ValidationError } from "../client/index.ts";
+import {
+  AuthError,
+  BusyError,
+  ConflictError,
+  ConnectionError,
+  NotFoundError,
+  ValidationError,
+} from "../client/index.ts";
 
 export const exitCodes = {
   failed: 1,
@@ -54,7 +61,10 @@ export function toFailure(thrown: unknown): Failure {
 /** The same failure, with an account of how far the command had come. */
 export function withOutcome(thrown: unknown, notes: string[], facts: object = {}): Failure {
   const { kind, message } = toFailure(thrown);
-  return new Failure(kind, message, { notes, facts: { ...facts, ...(thrown instanceof BadLine && { line: thrown.line }) } });
+  return new Failure(kind, message, {
+    notes,
+    facts: { ...facts, ...(thrown instanceof BadLine && { line: thrown.line }) },
+  });
 }
 
 export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {

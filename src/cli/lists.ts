@@ -59,15 +59,29 @@ export async function showList({ sluice, isJson }: Session, name: string, list: 
   for (let cursor: string | null | undefined; cursor !== null && shown < wanted; ) {
     const take = Math.min(wanted - shown, limits.batch);
     const page = await sluice.queue(name).list(list, { ...filterOf(flags), take, cursor, raw: true });
-    await print(listLines(page.items.map(({ message }) => fromStored(message)), isJson));
+    await print(
+      listLines(
+        page.items.map(({ message }) => fromStored(message)),
+        isJson,
+      ),
+    );
     shown += page.items.length;
     ({ cursor, total } = page);
   }
   if (isJson) return;
-  note(shown < total ? `${digits(shown)} of ${plural(total, nounOf(list))}; --all shows the rest.` : `${plural(shown, nounOf(list))}.`);
+  note(
+    shown < total
+      ? `${digits(shown)} of ${plural(total, nounOf(list))}; --all shows the rest.`
+      : `${plural(shown, nounOf(list))}.`,
+  );
 }
 
-export async function purgeList({ sluice, confirm, report }: Session, name: string, list: ListName, flags: FilterFlags) {
+export async function purgeList(
+  { sluice, confirm, report }: Session,
+  name: string,
+  list: ListName,
+  flags: FilterFlags,
+) {
   const queue = sluice.queue(name);
   const { total } = await queue.list(list, { ...filterOf(flags), take: 1 });
   if (total > 0) await confirm(`Delete ${plural(total, nounOf(list))} from ${name}?`);

@@ -60,11 +60,16 @@ for (const [heading, adders] of Object.entries(sections)) for (const add of adde
 function fail(thrown: unknown): number {
   // Commander has printed the help or the version.
   if (thrown instanceof CommanderError && /help|version/.test(thrown.code)) return thrown.exitCode && exitCodes.input;
-  const [usage = "", ...hints] = thrown instanceof CommanderError ? thrown.message.replace(/^error: /, "").split("\n") : [];
+  const [usage = "", ...hints] =
+    thrown instanceof CommanderError ? thrown.message.replace(/^error: /, "").split("\n") : [];
   const { kind, message, outcome } = usage ? new Failure("input", usage, { notes: hints }) : toFailure(thrown);
   const { notes = [], facts } = outcome;
   if (kind === "closedPipe") return exitCodes[kind];
-  note(program.opts().json ? JSON.stringify({ error: { kind, message, ...facts, notes } }) : [`sluice: ${message}`, ...notes]);
+  note(
+    program.opts().json
+      ? JSON.stringify({ error: { kind, message, ...facts, notes } })
+      : [`sluice: ${message}`, ...notes],
+  );
   return exitCodes[kind];
 }
 

@@ -45,7 +45,21 @@ export function fromExported(record: ExportRecord): Shown {
   const { id, attempts, sentAt, contentType, headers = {}, metadata = {}, group, priority, reason, error } = record;
   const state = listOf(record.state);
   const dueAt = state === "scheduled" ? record.until : undefined;
-  return { id, state, attempts, sentAt, contentType, headers, metadata, group, priority, dueAt, reason, error, text: record.body };
+  return {
+    id,
+    state,
+    attempts,
+    sentAt,
+    contentType,
+    headers,
+    metadata,
+    group,
+    priority,
+    dueAt,
+    reason,
+    error,
+    text: record.body,
+  };
 }
 
 type Body = Pick<Shown, "contentType" | "text">;
@@ -81,5 +95,7 @@ export function describe(message: Shown, maxBodyLength = Number.POSITIVE_INFINIT
 
 /** On a terminal, one long body must not push the rest out of sight. */
 export function listLines(messages: Shown[], isJson: boolean): string[] {
-  return messages.flatMap((message) => (isJson ? jsonLine(message) : describe(message, process.stdout.isTTY ? 400 : undefined)));
+  return messages.flatMap((message) =>
+    isJson ? jsonLine(message) : describe(message, process.stdout.isTTY ? 400 : undefined),
+  );
 }

@@ -100,7 +100,8 @@ export async function sendLines(
     fromLine,
     store,
     read({ number, text, bytes }) {
-      if (flags.text) return { message: { ...options, body: text }, bytes: overhead + Buffer.byteLength(JSON.stringify(text)) };
+      if (flags.text)
+        return { message: { ...options, body: text }, bytes: overhead + Buffer.byteLength(JSON.stringify(text)) };
       try {
         return { message: { ...options, body: new JsonText(text.trim()) }, bytes: overhead + bytes };
       } catch (error) {
@@ -121,10 +122,15 @@ function withAccount(error: unknown, { stored, lastLine, unconfirmed }: Upload<O
   const range = (from: number, to: number) => (from === to ? `line ${from}` : `lines ${from} to ${to}`);
   const notes = [
     `Sent: ${stored > 0 ? `${range(fromLine, lastLine)} (${plural(stored, "message")})` : "nothing"}.`,
-    ...(unconfirmed ? [`Unconfirmed: ${range(unconfirmed.from, unconfirmed.to)}. The server has all of these or none.`] : []),
+    ...(unconfirmed
+      ? [`Unconfirmed: ${range(unconfirmed.from, unconfirmed.to)}. The server has all of these or none.`]
+      : []),
     `Not sent: line ${firstUnsent} and all after it.`,
   ];
   const nextLine = unconfirmed?.from ?? firstUnsent;
-  if (nextLine > 1) notes.push(`To go on, add --from-line ${nextLine}${unconfirmed ? ", which may send the unconfirmed lines twice" : ""}.`);
+  if (nextLine > 1)
+    notes.push(
+      `To go on, add --from-line ${nextLine}${unconfirmed ? ", which may send the unconfirmed lines twice" : ""}.`,
+    );
   return withOutcome(error, notes, { sent: stored, unconfirmed, firstUnsentLine: firstUnsent });
 }

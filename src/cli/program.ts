@@ -33,7 +33,12 @@ function environmentOf(message: LeasedMessage, queue: string): NodeJS.ProcessEnv
  * Runs a program on one message, with no shell. It throws only for faults that are not the message's:
  * the program cannot start, or its output has nowhere to go.
  */
-export async function runProgram([file = "", ...args]: string[], message: LeasedMessage, queue: string, stops: AbortSignal[]): Promise<Ending> {
+export async function runProgram(
+  [file = "", ...args]: string[],
+  message: LeasedMessage,
+  queue: string,
+  stops: AbortSignal[],
+): Promise<Ending> {
   // In a process group of its own, Ctrl-C lets it finish, and a stop reaches whatever it has started.
   const child = spawn(file, args, { env: environmentOf(message, queue), detached: HAS_GROUPS });
   const kill = (signal: NodeJS.Signals) => {
@@ -52,7 +57,10 @@ export async function runProgram([file = "", ...args]: string[], message: Leased
 
   try {
     await once(child, "spawn").catch((error: NodeJS.ErrnoException) => {
-      throw new Failure("input", `Cannot run ${JSON.stringify(file)}: ${error.code === "ENOENT" ? "there is no such program" : error.message}`);
+      throw new Failure(
+        "input",
+        `Cannot run ${JSON.stringify(file)}: ${error.code === "ENOENT" ? "there is no such program" : error.message}`,
+      );
     });
     const closed = once(child, "close") as Promise<[Ending["code"], Ending["signal"]]>;
     let stderr = Buffer.alloc(0);

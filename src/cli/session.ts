@@ -60,9 +60,11 @@ async function locate({ url, data = DEFAULT_DATA }: GlobalOptions): Promise<{ ur
 async function connect(options: GlobalOptions): Promise<Session> {
   const server = await locate(options);
   // Later calls ride out a restart. This one does not, so that a missing server is reported at once.
-  const identity = await new Sluice({ ...server, retryForMs: 0, timeoutMs: FIRST_ANSWER_MS }).whoami().catch((error) => {
-    throw error instanceof ConnectionError ? withOutcome(error, [START_ONE]) : error;
-  });
+  const identity = await new Sluice({ ...server, retryForMs: 0, timeoutMs: FIRST_ANSWER_MS })
+    .whoami()
+    .catch((error) => {
+      throw error instanceof ConnectionError ? withOutcome(error, [START_ONE]) : error;
+    });
   const chosenNs = options.ns?.trim().toLowerCase();
   if (chosenNs === "") throw new Failure("input", "The namespace is empty; check --ns and SLUICE_NS");
   const isJson = options.json ?? false;
@@ -92,5 +94,6 @@ export function define(parent: Command, usage: string, description: string, exam
 
 /** Makes an action that gets a session before commander's arguments and options. */
 export function connected<A extends unknown[]>(action: (session: Session, ...args: A) => Promise<void>) {
-  return async (...args: unknown[]) => action(await connect((args.at(-1) as Command).optsWithGlobals()), ...(args as A));
+  return async (...args: unknown[]) =>
+    action(await connect((args.at(-1) as Command).optsWithGlobals()), ...(args as A));
 }

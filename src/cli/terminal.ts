@@ -7,7 +7,9 @@ const ACTIVE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 
 /** Escapes as JSON does, so a line of JSON keeps its value. */
 export function inert(line: string): string {
-  return line.replace(ACTIVE, (char) => (char === "\n" ? "\\n" : `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`));
+  return line.replace(ACTIVE, (char) =>
+    char === "\n" ? "\\n" : `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }
 
 type Lines = string | string[];
@@ -21,7 +23,10 @@ export function write(data: string | Uint8Array): Promise<void> {
   return new Promise((resolve, reject) => {
     process.stdout.write(data, (error?: NodeJS.ErrnoException | null) => {
       if (!error) resolve();
-      else reject(new Failure(error.code === "EPIPE" ? "closedPipe" : "failed", `Cannot write the output: ${error.message}`));
+      else
+        reject(
+          new Failure(error.code === "EPIPE" ? "closedPipe" : "failed", `Cannot write the output: ${error.message}`),
+        );
     });
   });
 }

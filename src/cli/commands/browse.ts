@@ -1,14 +1,25 @@
 import type { Command } from "commander";
 import type { ListName } from "../../client/index.ts";
 import { facts, plural } from "../format.ts";
-import { addFilterFlags, addPageFlags, type FilterFlags, filterOf, listOption, type PageFlags, purgeList, showList } from "../lists.ts";
+import {
+  addFilterFlags,
+  addPageFlags,
+  type FilterFlags,
+  filterOf,
+  listOption,
+  type PageFlags,
+  purgeList,
+  showList,
+} from "../lists.ts";
 import { describe, fromStored, jsonLine } from "../messages.ts";
 import { connected, define, type Session } from "../session.ts";
 import { print } from "../terminal.ts";
 
 async function showMessage({ sluice, isJson }: Session, name: string, id: string) {
   const message = fromStored(await sluice.queue(name).message(id, { raw: true }));
-  await print(isJson ? jsonLine(message) : [...describe(message), ...facts({ ...message.metadata, state: message.state })]);
+  await print(
+    isJson ? jsonLine(message) : [...describe(message), ...facts({ ...message.metadata, state: message.state })],
+  );
 }
 
 async function deleteMessage({ sluice, confirm, report }: Session, name: string, id: string) {
@@ -17,7 +28,12 @@ async function deleteMessage({ sluice, confirm, report }: Session, name: string,
   await report({ deleted: 1 }, `Deleted message ${id}.`);
 }
 
-async function requeue({ sluice, report }: Session, name: string, list: "acknowledged" | "deadLettered", flags: FilterFlags) {
+async function requeue(
+  { sluice, report }: Session,
+  name: string,
+  list: "acknowledged" | "deadLettered",
+  flags: FilterFlags,
+) {
   const requeued = await sluice.queue(name).requeue(list, filterOf(flags));
   await report({ requeued }, `Requeued ${plural(requeued, "message")} in ${name}.`);
 }
@@ -39,16 +55,24 @@ export function addPeek(program: Command): void {
     "peek orders --list scheduled --contains cus_42 --all --json",
   ]);
   addPageFlags(peek.addOption(listOption())).action(
-    connected((session, name: string, flags: PageFlags & { list?: ListName }) => showList(session, name, flags.list ?? "pending", flags)),
+    connected((session, name: string, flags: PageFlags & { list?: ListName }) =>
+      showList(session, name, flags.list ?? "pending", flags),
+    ),
   );
 }
 
 export function addMessage(program: Command): void {
   const message = program.command("message").description("Show, delete or replay messages");
-  define(message, "show <queue> <id>", "Show one message whole, in whatever state", ['message show orders "$ID"']).action(connected(showMessage));
-  define(message, "delete <queue> <id>", "Delete one message, in whatever state", ['message delete orders "$ID"']).action(connected(deleteMessage));
+  define(message, "show <queue> <id>", "Show one message whole, in whatever state", [
+    'message show orders "$ID"',
+  ]).action(connected(showMessage));
+  define(message, "delete <queue> <id>", "Delete one message, in whatever state", [
+    'message delete orders "$ID"',
+  ]).action(connected(deleteMessage));
   addFilterFlags(
-    define(message, "replay <queue>", "Deliver acknowledged messages again, of those that the queue still keeps", ["message replay orders --since 10m"]),
+    define(message, "replay <queue>", "Deliver acknowledged messages again, of those that the queue still keeps", [
+      "message replay orders --since 10m",
+    ]),
   ).action(connected(replay));
 }
 
@@ -73,7 +97,7 @@ export function addDead(program: Command): void {
     ]),
   ).action(connected(redrive));
 
-  addFilterFlags(define(dead, "purge <queue>", "Delete a queue's dead letters", ["dead purge orders --until 30d"])).action(
-    connected((session, name: string, flags: FilterFlags) => purgeList(session, name, "deadLettered", flags)),
-  );
+  addFilterFlags(
+    define(dead, "purge <queue>", "Delete a queue's dead letters", ["dead purge orders --until 30d"]),
+  ).action(connected((session, name: string, flags: FilterFlags) => purgeList(session, name, "deadLettered", flags)));
 }

@@ -80,12 +80,18 @@ async function set({ sluice, report }: Session, name: string, flags: ConsumerFla
   const consumer = await queue.setConsumer(changed(old ? toConsumerConfig(old) : { type: "http_pull" }, flags));
   // A secret that the user gave need not appear in their logs.
   const secret = flags.secretEnv ? undefined : consumer.secret;
-  await report({ ...consumer, secret }, [...facts(consumerFacts(consumer)), ...(secret ? [describeSecret(name, secret)] : [])]);
+  await report({ ...consumer, secret }, [
+    ...facts(consumerFacts(consumer)),
+    ...(secret ? [describeSecret(name, secret)] : []),
+  ]);
 }
 
 async function show({ sluice, report }: Session, name: string) {
   const consumer = await sluice.queue(name).consumer();
-  await report(consumer ?? null, consumer ? facts(consumerFacts(consumer)) : `Queue ${name} has no consumer. It can be pulled, with the defaults.`);
+  await report(
+    consumer ?? null,
+    consumer ? facts(consumerFacts(consumer)) : `Queue ${name} has no consumer. It can be pulled, with the defaults.`,
+  );
 }
 
 async function remove({ sluice, confirm, report }: Session, name: string) {
@@ -115,5 +121,7 @@ export function addConsumer(program: Command): void {
     .option("--max-concurrency <count>", "pushes at once", positive)
     .action(connected(set));
   define(consumer, "show <queue>", "Show a queue's consumer", ["consumer show orders"]).action(connected(show));
-  define(consumer, "remove <queue>", "Remove a queue's consumer. Its messages stay", ["consumer remove orders"]).action(connected(remove));
+  define(consumer, "remove <queue>", "Remove a queue's consumer. Its messages stay", ["consumer remove orders"]).action(
+    connected(remove),
+  );
 }

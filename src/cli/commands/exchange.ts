@@ -17,7 +17,10 @@ async function list({ sluice, report }: Session) {
 async function show({ sluice, report }: Session, name: string) {
   const bindings = await sluice.exchange(name).bindings();
   const rows = bindings.map(({ queue, pattern }) => [describeRef(queue, sluice.namespace), pattern ?? "(everything)"]);
-  await report(bindings, rows.length > 0 ? table([["QUEUE", "PATTERN"], ...rows]) : `Exchange ${name} has no bindings.`);
+  await report(
+    bindings,
+    rows.length > 0 ? table([["QUEUE", "PATTERN"], ...rows]) : `Exchange ${name} has no bindings.`,
+  );
 }
 
 const link = (verb: "bind" | "unbind") =>
@@ -48,7 +51,9 @@ async function remove({ sluice, confirm, report }: Session, name: string) {
 
 export function addExchange(program: Command): void {
   const exchange = program.command("exchange").description("Copy each message to many queues, by routing key");
-  define(exchange, "create <name>", "Create an exchange, if it is missing", ["exchange create events"]).action(connected(create));
+  define(exchange, "create <name>", "Create an exchange, if it is missing", ["exchange create events"]).action(
+    connected(create),
+  );
   define(exchange, "list", "List the namespace's exchanges", ["exchange list"]).action(connected(list));
   define(exchange, "show <name>", "Show an exchange's bindings", ["exchange show events"]).action(connected(show));
   define(
@@ -57,13 +62,18 @@ export function addExchange(program: Command): void {
     "Bind a queue. In a pattern, * is one word and # any number; with none, the queue gets everything",
     ["exchange bind events orders 'order.*'", "exchange bind events other-namespace/audit"],
   ).action(link("bind"));
-  define(exchange, "unbind <exchange> <queue> [pattern]", "Remove a binding. With no pattern, remove all of the queue's", [
-    "exchange unbind events orders 'order.*'",
-  ]).action(link("unbind"));
+  define(
+    exchange,
+    "unbind <exchange> <queue> [pattern]",
+    "Remove a binding. With no pattern, remove all of the queue's",
+    ["exchange unbind events orders 'order.*'"],
+  ).action(link("unbind"));
   addSendFlags(
     define(exchange, "publish <exchange> [body]", "Publish a message, or each line of a file", [
       `exchange publish events '{"id": 42}' --routing-key order.paid`,
     ]).option("-k, --routing-key <key>", "words between dots"),
   ).action(connected(publish));
-  define(exchange, "delete <name>", "Delete an exchange that has no bindings or undelivered messages", ["exchange delete events"]).action(connected(remove));
+  define(exchange, "delete <name>", "Delete an exchange that has no bindings or undelivered messages", [
+    "exchange delete events",
+  ]).action(connected(remove));
 }

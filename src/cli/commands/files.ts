@@ -15,7 +15,11 @@ export function addFileCommands(program: Command): void {
   )
     .option("--dry-run", "print the changes, and make none")
     .option("--prune", "also remove what the file leaves out, but never a queue that holds messages")
-    .action(connected(async (session, file: string, flags: ApplyFlags) => (await import("../apply/apply.ts")).apply(session, file, flags)));
+    .action(
+      connected(async (session, file: string, flags: ApplyFlags) =>
+        (await import("../apply/apply.ts")).apply(session, file, flags),
+      ),
+    );
 
   define(
     program,
@@ -32,5 +36,9 @@ export function addFileCommands(program: Command): void {
     .option("--queue <name>", "import an export of one queue under this name")
     .option("--messages-only", "leave out consumers, rate limits, exchanges and bindings")
     .option("--allow-gaps", "accept an export from which lines were removed on purpose")
-    .action(connected(async (session, file: string, flags: ImportFlags) => (await import("../transfer/import.ts")).importFile(session, file, flags)));
+    .action(
+      connected(async (session, file: string, flags: ImportFlags) =>
+        (await import("../transfer/import.ts")).importFile(session, file, flags),
+      ),
+    );
 }

@@ -20,6 +20,10 @@ async function remove({ sluice, confirm, report }: Session, ns: string) {
 
 export function addNamespace(program: Command): void {
   const namespace = program.command("namespace").description("List or delete namespaces");
-  define(namespace, "list", "List namespaces. One comes to be with its first queue or exchange", ["namespace list"]).action(connected(list));
-  define(namespace, "delete <name>", "Delete a namespace with its queues and exchanges", ["namespace delete staging"]).action(connected(remove));
+  define(namespace, "list", "List namespaces. One comes to be with its first queue or exchange", [
+    "namespace list",
+  ]).action(connected(list));
+  define(namespace, "delete <name>", "Delete a namespace with its queues and exchanges", [
+    "namespace delete staging",
+  ]).action(connected(remove));
 }

@@ -52,15 +52,24 @@ async function pull({ sluice, isJson }: Session, name: string, flags: PullFlags)
   signal.throwIfAborted();
   if (isJson) return;
   if (pulled === 0) note(`No message is ready in ${name}.`);
-  else if (!flags.ack) note(`Leased ${plural(pulled, "message")} for ${span(leaseMs)}, not acked. With --ack, pull removes what it prints.`);
+  else if (!flags.ack)
+    note(
+      `Leased ${plural(pulled, "message")} for ${span(leaseMs)}, not acked. With --ack, pull removes what it prints.`,
+    );
 }
 
-async function settle({ report }: Session, verb: string, leaseIds: string[], call: (lease: { leaseId: string }) => Promise<string | undefined>) {
+async function settle(
+  { report }: Session,
+  verb: string,
+  leaseIds: string[],
+  call: (lease: { leaseId: string }) => Promise<string | undefined>,
+) {
   const warnings = await Promise.all(leaseIds.map((leaseId) => call({ leaseId })));
   const notes = warnings.flatMap((warning, index) => (warning ? `${leaseIds[index]}: ${warning}` : []));
   const settled = leaseIds.length - notes.length;
   await report({ settled }, `${verb} ${plural(settled, "message")}.`);
-  if (notes.length > 0) throw new Failure("conflict", `${plural(notes.length, "lease")} could not be settled`, { notes });
+  if (notes.length > 0)
+    throw new Failure("conflict", `${plural(notes.length, "lease")} could not be settled`, { notes });
 }
 
 export function addPull(program: Command): void {
@@ -92,10 +101,11 @@ export function addPull(program: Command): void {
     .option("--error <text>", "why; kept with the message")
     .option("--dead-letter", "do not try again")
     .action(
-      connected((session, name: string, leaseIds: string[], { delay, error, deadLetter }: RetryOptions & { delay?: number }) =>
-        settle(session, "Gave back", leaseIds, (lease) =>
-          session.sluice.queue(name).retry(lease, { delaySeconds: delay, error, deadLetter }),
-        ),
+      connected(
+        (session, name: string, leaseIds: string[], { delay, error, deadLetter }: RetryOptions & { delay?: number }) =>
+          settle(session, "Gave back", leaseIds, (lease) =>
+            session.sluice.queue(name).retry(lease, { delaySeconds: delay, error, deadLetter }),
+          ),
       ),
     );
 }

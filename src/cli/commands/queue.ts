@@ -45,25 +45,39 @@ async function create({ sluice, report }: Session, name: string, flags: SettingF
   const queue = sluice.queue(name);
   const creation = queue.create(settingsOf(flags));
   const info = await (flags.ifMissing ? unlessTaken(creation) : creation);
-  await report(info ?? (await queue.info()), info ? `Created queue ${info.queue_name}.` : `Queue ${name} exists already.`);
+  await report(
+    info ?? (await queue.info()),
+    info ? `Created queue ${info.queue_name}.` : `Queue ${name} exists already.`,
+  );
 }
 
 async function update({ sluice, confirm, report }: Session, name: string, flags: SettingFlags) {
   const queue = sluice.queue(name);
   const settings = settingsOf(flags);
   if (isEmpty(settings)) throw new Failure("input", 'Give a setting to change; see "sluice queue update --help"');
-  if (await losesMessages(queue, settings)) await confirm(`This deletes the messages in ${name} that are older than the new retention. Go on?`);
+  if (await losesMessages(queue, settings))
+    await confirm(`This deletes the messages in ${name} that are older than the new retention. Go on?`);
   await report(await queue.update(settings), `Updated queue ${name}.`);
 }
 
 const oldest = ({ oldestPendingAgeMs }: QueueState) => (oldestPendingAgeMs === null ? null : age(oldestPendingAgeMs));
-const statusOf = ({ settings, deliveryFailures }: QueueState) => (settings.paused ? "paused" : deliveryFailures > 0 ? "failing" : "active");
+const statusOf = ({ settings, deliveryFailures }: QueueState) =>
+  settings.paused ? "paused" : deliveryFailures > 0 ? "failing" : "active";
 
 async function list({ sluice, report }: Session) {
   const { queues } = await sluice.overview({ ns: sluice.namespace });
   const rows = queues.map((state) => {
     const { pending, inFlight, scheduled, deadLettered } = state.counts;
-    return [state.queue.name, pending, inFlight, scheduled, deadLettered, oldest(state), state.consumer?.type, statusOf(state)];
+    return [
+      state.queue.name,
+      pending,
+      inFlight,
+      scheduled,
+      deadLettered,
+      oldest(state),
+      state.consumer?.type,
+      statusOf(state),
+    ];
   });
   await report(
     queues.map(({ recent, ...state }) => state),
@@ -105,7 +119,9 @@ async function purge(session: Session, name: string, flags: FilterFlags & { list
   if (!isEmpty(filterOf(flags))) throw new Failure("input", "A filter goes with --list, such as --list pending");
   const queue = session.sluice.queue(name);
   const { counts } = await queue.state();
-  await session.confirm(`Delete the waiting and in-flight messages of ${name} (${plural(countHeld(counts) - counts.deadLettered, "message")} now)?`);
+  await session.confirm(
+    `Delete the waiting and in-flight messages of ${name} (${plural(countHeld(counts) - counts.deadLettered, "message")} now)?`,
+  );
   await queue.purge();
   await session.report({ purged: name }, `Purged queue ${name}. Its dead letters and named schedules remain.`);
 }
@@ -120,18 +136,31 @@ async function remove({ sluice, confirm, report }: Session, name: string) {
 export function addQueue(program: Command): void {
   const queue = program.command("queue").description("Create, inspect, pause, purge or delete queues");
   addSettingFlags(
-    define(queue, "create <name>", "Create a queue", ["queue create orders", "queue create jobs --order priority --if-missing"])
+    define(queue, "create <name>", "Create a queue", [
+      "queue create orders",
+      "queue create jobs --order priority --if-missing",
+    ])
       .option("--order <order>", "fifo, lifo or priority; it cannot change later (default: fifo)")
       .option("--if-missing", "succeed, and change nothing, if it exists"),
   ).action(connected(create));
-  define(queue, "list", "List the namespace's queues, with their counts as of a few seconds ago", ["queue list --ns shop"]).action(connected(list));
-  define(queue, "show <name>", "Show a queue's counts, settings and consumer", ["queue show orders"]).action(connected(show));
-  addSettingFlags(define(queue, "update <name>", "Change some of a queue's settings", ["queue update orders --dead-retention 30d"])).action(connected(update));
+  define(queue, "list", "List the namespace's queues, with their counts as of a few seconds ago", [
+    "queue list --ns shop",
+  ]).action(connected(list));
+  define(queue, "show <name>", "Show a queue's counts, settings and consumer", ["queue show orders"]).action(
+    connected(show),
+  );
+  addSettingFlags(
+    define(queue, "update <name>", "Change some of a queue's settings", ["queue update orders --dead-retention 30d"]),
+  ).action(connected(update));
   define(queue, "pause <name>", "Stop delivery. Sends still work", ["queue pause orders"]).action(
-    connected(async ({ sluice, report }, name: string) => report(await sluice.queue(name).pause(), `Paused queue ${name}.`)),
+    connected(async ({ sluice, report }, name: string) =>
+      report(await sluice.queue(name).pause(), `Paused queue ${name}.`),
+    ),
   );
   define(queue, "resume <name>", "Start delivery again", ["queue resume orders"]).action(
-    connected(async ({ sluice, report }, name: string) => report(await sluice.queue(name).resume(), `Resumed queue ${name}.`)),
+    connected(async ({ sluice, report }, name: string) =>
+      report(await sluice.queue(name).resume(), `Resumed queue ${name}.`),
+    ),
   );
   addFilterFlags(
     define(queue, "purge <name>", "Delete all unsettled messages, or those of one list that match", [
@@ -139,5 +168,7 @@ export function addQueue(program: Command): void {
       "queue purge orders --list pending --contains cus_42 --yes",
     ]).addOption(listOption()),
   ).action(connected(purge));
-  define(queue, "delete <name>", "Delete a queue and its messages", ["queue delete orders --yes"]).action(connected(remove));
+  define(queue, "delete <name>", "Delete a queue and its messages", ["queue delete orders --yes"]).action(
+    connected(remove),
+  );
 }

@@ -6,7 +6,10 @@ import { connected, define, type Session } from "../session.ts";
 import { duration, positive } from "../values.ts";
 
 function tell({ report }: Session, name: string, rateLimit: RateLimit | null) {
-  return report(rateLimit, `Queue ${name} ${rateLimit ? `delivers at most ${describeRateLimit(rateLimit)}` : "has no rate limit"}.`);
+  return report(
+    rateLimit,
+    `Queue ${name} ${rateLimit ? `delivers at most ${describeRateLimit(rateLimit)}` : "has no rate limit"}.`,
+  );
 }
 
 async function set(session: Session, name: string, rateLimit: RateLimit | null) {
@@ -19,7 +22,11 @@ export function addRateLimit(program: Command): void {
   define(group, "set <queue>", "Limit deliveries, across all consumers", ["rate-limit set emails 100 --per 1m"])
     .argument("<limit>", "the most deliveries in any one interval", positive)
     .option("--per <duration>", "the interval (default: 1s)", duration)
-    .action(connected((session, name: string, limit: number, { per = SECOND }: { per?: number }) => set(session, name, { limit, interval: per })));
+    .action(
+      connected((session, name: string, limit: number, { per = SECOND }: { per?: number }) =>
+        set(session, name, { limit, interval: per }),
+      ),
+    );
   define(group, "show <queue>", "Show a queue's rate limit", ["rate-limit show emails"]).action(
     connected(async (session, name: string) => tell(session, name, await session.sluice.queue(name).rateLimit())),
   );

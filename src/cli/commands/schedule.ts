@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import type { ScheduleInfo } from "../../client/index.ts";
+import { FOREVER } from "../config.ts";
 import { Failure } from "../failure.ts";
 import { facts, moment, span, table } from "../format.ts";
 import { bodyLine, fromStored, jsonLine } from "../messages.ts";
 import { addMessageFlags, type MessageFlags, readMessage } from "../outgoing.ts";
 import { connected, define, type Session } from "../session.ts";
 import { print } from "../terminal.ts";
-import { FOREVER } from "../config.ts";
 import { duration, positive } from "../values.ts";
 
 interface ScheduleFlags extends MessageFlags {
@@ -26,11 +26,20 @@ function toJson({ message, ...timing }: ScheduleInfo): string {
   return jsonLine({ ...timing, contentType, headers, group, priority, text });
 }
 
-async function set({ sluice, report }: Session, queue: string, name: string, argument: string | undefined, flags: ScheduleFlags) {
+async function set(
+  { sluice, report }: Session,
+  queue: string,
+  name: string,
+  argument: string | undefined,
+  flags: ScheduleFlags,
+) {
   const { cron, timezone, every, repeat = every === undefined ? undefined : FOREVER } = flags;
-  if ((cron ?? every ?? flags.delay ?? flags.at) === undefined) throw new Failure("input", "Say when: give --cron, --every, --at or --delay");
+  if ((cron ?? every ?? flags.delay ?? flags.at) === undefined)
+    throw new Failure("input", "Say when: give --cron, --every, --at or --delay");
   const { body, ...options } = await readMessage(argument, flags);
-  const { id } = await sluice.queue(queue).send(body, { ...options, schedule: { name, cron, timezone, repeat, periodMs: every } });
+  const { id } = await sluice
+    .queue(queue)
+    .send(body, { ...options, schedule: { name, cron, timezone, repeat, periodMs: every } });
   await report({ name, id }, `Set schedule ${name} on ${queue}.`);
 }
 
@@ -44,7 +53,11 @@ async function list({ sluice, isJson }: Session, queue: string) {
 async function show({ sluice, isJson }: Session, queue: string, name: string) {
   const schedule = await sluice.queue(queue).schedule(name, { raw: true });
   const next = schedule.nextFirings.map(moment).join(" ");
-  await print(isJson ? toJson(schedule) : facts({ name, when: timingOf(schedule), next, body: bodyLine(fromStored(schedule.message)) }));
+  await print(
+    isJson
+      ? toJson(schedule)
+      : facts({ name, when: timingOf(schedule), next, body: bodyLine(fromStored(schedule.message)) }),
+  );
 }
 
 async function remove({ sluice, confirm, report }: Session, queue: string, name: string) {
@@ -65,7 +78,13 @@ export function addSchedule(program: Command): void {
       .option("--every <duration>", "repeat with this period", duration)
       .option("--repeat <count>", "stop after this many repeats (default: never)", positive),
   ).action(connected(set));
-  define(schedule, "list <queue>", "List a queue's named schedules, soonest first", ["schedule list reports"]).action(connected(list));
-  define(schedule, "show <queue> <name>", "Show a schedule and its next firings", ["schedule show reports nightly"]).action(connected(show));
-  define(schedule, "delete <queue> <name>", "Delete a schedule", ["schedule delete reports nightly"]).action(connected(remove));
+  define(schedule, "list <queue>", "List a queue's named schedules, soonest first", ["schedule list reports"]).action(
+    connected(list),
+  );
+  define(schedule, "show <queue> <name>", "Show a schedule and its next firings", [
+    "schedule show reports nightly",
+  ]).action(connected(show));
+  define(schedule, "delete <queue> <name>", "Delete a schedule", ["schedule delete reports nightly"]).action(
+    connected(remove),
+  );
 }

@@ -4,7 +4,12 @@ import { addSendFlags, type MessageFlags, readMessage, sendLines } from "../outg
 import { connected, define, type Session } from "../session.ts";
 import { note } from "../terminal.ts";
 
-async function send({ sluice, report, isJson }: Session, name: string, argument: string | undefined, flags: MessageFlags) {
+async function send(
+  { sluice, report, isJson }: Session,
+  name: string,
+  argument: string | undefined,
+  flags: MessageFlags,
+) {
   const queue = sluice.queue(name);
   if (flags.file !== undefined) {
     const sent = await sendLines(argument, flags, async (messages) => void (await queue.sendBatch(messages)));

@@ -21,7 +21,13 @@ function coverOf({ ns, queues, exchanges }: TokenInfo): string {
 const expiryOf = ({ expiresAt }: TokenInfo) => (expiresAt === null ? "never" : moment(expiresAt));
 
 async function create({ sluice, isJson, report }: Session, name: string, flags: TokenFlags) {
-  const made = await sluice.createToken({ name, scopes: flags.scope, queues: flags.queue, exchanges: flags.exchange, expiresAt: flags.expires });
+  const made = await sluice.createToken({
+    name,
+    scopes: flags.scope,
+    queues: flags.queue,
+    exchanges: flags.exchange,
+    expiresAt: flags.expires,
+  });
   if (!isJson) note(`Created token ${made.id} to ${made.scopes.join(", ")} in ${coverOf(made)}. It is shown only now.`);
   await report(made, made.token);
 }
@@ -29,7 +35,12 @@ async function create({ sluice, isJson, report }: Session, name: string, flags: 
 async function listTokens({ sluice, report }: Session) {
   const tokens = await sluice.tokens();
   const rows = tokens.map((token) => [token.id, token.name, token.scopes.join(), coverOf(token), expiryOf(token)]);
-  await report(tokens, rows.length > 0 ? table([["ID", "NAME", "SCOPES", "COVERS", "EXPIRES"], ...rows]) : "There are no tokens but the admin token.");
+  await report(
+    tokens,
+    rows.length > 0
+      ? table([["ID", "NAME", "SCOPES", "COVERS", "EXPIRES"], ...rows])
+      : "There are no tokens but the admin token.",
+  );
 }
 
 async function revoke({ sluice, confirm, report }: Session, idOrName: string) {
@@ -60,7 +71,9 @@ export function addToken(program: Command): void {
     .option("--exchange <names>", "cover only these exchanges; may be repeated", list)
     .option("--expires <time>", "a time, or a duration from now (default: never)", future)
     .action(connected(create));
-  define(token, "list", "List the tokens of all namespaces, without their secrets", ["token list"]).action(connected(listTokens));
+  define(token, "list", "List the tokens of all namespaces, without their secrets", ["token list"]).action(
+    connected(listTokens),
+  );
   define(token, "revoke <id-or-name>", "Revoke a token", ["token revoke checkout"]).action(connected(revoke));
   define(program, "whoami", "Show the server, namespace and token in use", ["whoami"]).action(connected(whoami));
 }

@@ -80,7 +80,11 @@ export function addWork(program: Command): void {
     "work <queue> <command...>",
     `Run a program on each message, with the body on its standard input. Exit code 0 acks the message, ${BAD_MESSAGE} dead-letters it, and any other retries it. ` +
       "The program gets SLUICE_QUEUE, SLUICE_MESSAGE_ID, SLUICE_ATTEMPTS, SLUICE_CONTENT_TYPE, SLUICE_GROUP and SLUICE_HEADERS",
-    ["work orders -- python3 ship.py", "work thumbnails --concurrency 4 --timeout 2m -- ./resize --width 200", "work orders --drain -- jq .id"],
+    [
+      "work orders -- python3 ship.py",
+      "work thumbnails --concurrency 4 --timeout 2m -- ./resize --width 200",
+      "work orders --drain -- jq .id",
+    ],
   )
     .usage("<queue> [options] -- <command...>")
     .option("-c, --concurrency <count>", "how many programs run at once", positive, 1)

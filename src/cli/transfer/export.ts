@@ -5,22 +5,24 @@ import { plural } from "../format.ts";
 import { type Advance, withProgress } from "../progress.ts";
 import type { Session } from "../session.ts";
 import { note, print } from "../terminal.ts";
-import { FORMAT, type FileRecord, VERSION } from "./records.ts";
+import { type FileRecord, FORMAT, VERSION } from "./records.ts";
 
 async function* queueRecords(queue: Queue): AsyncGenerator<FileRecord[]> {
   const [{ settings, consumers }, rateLimit] = await Promise.all([queue.info(), queue.rateLimit()]);
   const consumer = consumers[0] ? toConsumerConfig(consumers[0]) : null;
-  let page = await queue.exportPage();
-  const { source } = page;
-  yield [{ type: "queue", name: queue.name, source, settings, consumer, rateLimit }];
-  for (;;) {
-    if (page.source !== source) throw new Error(`Queue ${queue.name} was deleted and made again during the export`);
+  const pages = queue.export();
+  let source: string | undefined;
+  for (let next = await pages.next(); !next.done; ) {
+    const page = next.value;
     // The server reads the next page while this one is written.
-    const next = page.cursor === null ? undefined : queue.exportPage(page.cursor);
-    next?.catch(() => {});
+    const coming = pages.next();
+    coming.catch(() => {});
+    if (source === undefined)
+      yield [{ type: "queue", name: queue.name, source: page.source, settings, consumer, rateLimit }];
+    source ??= page.source;
+    if (page.source !== source) throw new Error(`Queue ${queue.name} was deleted and made again during the export`);
     yield page.messages.map((message) => ({ type: "message", message }));
-    if (!next) return;
-    page = await next;
+    next = await coming;
   }
 }
 
@@ -33,7 +35,8 @@ async function routingRecords(sluice: Sluice, only: string | undefined): Promise
     const isExported = only === undefined && exchange.ns === ns;
     if (isExported) exchanges.push({ type: "exchange", name: exchange.name });
     for (const { queue, pattern } of await sluice.in(exchange.ns).exchange(exchange.name).bindings()) {
-      if (isExported || (queue.ns === ns && queue.name === (only ?? queue.name))) bindings.push({ type: "binding", exchange, queue, pattern });
+      if (isExported || (queue.ns === ns && queue.name === (only ?? queue.name)))
+        bindings.push({ type: "binding", exchange, queue, pattern });
     }
   }
   return [...exchanges, ...bindings];
@@ -41,16 +44,20 @@ async function routingRecords(sluice: Sluice, only: string | undefined): Promise
 
 export async function exportQueues({ sluice, isJson }: Session, name: string | undefined): Promise<void> {
   const { namespace } = sluice;
-  const states = name === undefined ? (await sluice.overview({ ns: namespace })).queues : [await sluice.queue(name).state()];
+  const states =
+    name === undefined ? (await sluice.overview({ ns: namespace })).queues : [await sluice.queue(name).state()];
   const queues = states.map(({ queue }) => queue.name);
   const routing = await routingRecords(sluice, name === undefined ? undefined : queues[0]);
   // An empty backup of a misspelt namespace would look like a good one.
-  if (queues.length + routing.length === 0) throw new Failure("notFound", `Namespace ${namespace} has nothing to export`);
+  if (queues.length + routing.length === 0)
+    throw new Failure("notFound", `Namespace ${namespace} has nothing to export`);
 
   let [n, messages] = [0, 0];
   const emit = (records: FileRecord[]) => print(records.map((record) => JSON.stringify({ n: ++n, ...record })));
   const writeAll = async (advance?: Advance) => {
-    await emit([{ type: "header", format: FORMAT, version: VERSION, namespace, queues, exportedAt: new Date().toISOString() }]);
+    await emit([
+      { type: "header", format: FORMAT, version: VERSION, namespace, queues, exportedAt: new Date().toISOString() },
+    ]);
     for (const queue of queues) {
       for await (const records of queueRecords(sluice.queue(queue))) {
         await emit(records);

@@ -71,8 +71,10 @@ class Import {
 
   async #open(record: QueueRecord): Promise<void> {
     const queue = this.sluice.queue(record.name);
-    if (!(await unlessTaken(queue.create(record.settings)))) this.result.notes.push(`Queue ${record.name} was there already, and keeps its own settings.`);
-    else if (record.settings.delivery_paused) this.result.notes.push(`Queue ${record.name} is paused, as it was when it was exported.`);
+    if (!(await unlessTaken(queue.create(record.settings))))
+      this.result.notes.push(`Queue ${record.name} was there already, and keeps its own settings.`);
+    else if (record.settings.delivery_paused)
+      this.result.notes.push(`Queue ${record.name} is paused, as it was when it was exported.`);
     this.queues.push(record);
   }
 
@@ -90,16 +92,25 @@ class Import {
     });
     if (!secret) return;
     this.result.secrets[name] = secret;
-    this.result.notes.push(describeSecret(name, secret), `Queue ${name} is paused. Once the receiver has the secret, run "sluice queue resume ${name}".`);
+    this.result.notes.push(
+      describeSecret(name, secret),
+      `Queue ${name} is paused. Once the receiver has the secret, run "sluice queue resume ${name}".`,
+    );
   }
 
   async #bind({ exchange, queue, pattern }: BindingRecord): Promise<void> {
     const { namespace } = this.sluice;
-    const moved = (ref: Ref, name = ref.name): Ref => (ref.ns === this.#exported.namespace ? { ns: namespace, name } : ref);
+    const moved = (ref: Ref, name = ref.name): Ref =>
+      ref.ns === this.#exported.namespace ? { ns: namespace, name } : ref;
     const [from, to] = [moved(exchange), moved(queue, this.#rename)];
-    const binding = this.sluice.in(from.ns).exchange(from.name).bind(to, pattern ?? undefined);
+    const binding = this.sluice
+      .in(from.ns)
+      .exchange(from.name)
+      .bind(to, pattern ?? undefined);
     if (!(await unlessMissing(binding.then(() => true))))
-      this.result.notes.push(`Left out the binding of ${describeRef(to, namespace)} to ${describeRef(from, namespace)}: that queue does not exist.`);
+      this.result.notes.push(
+        `Left out the binding of ${describeRef(to, namespace)} to ${describeRef(from, namespace)}: that queue does not exist.`,
+      );
   }
 }
 
@@ -107,21 +118,33 @@ export async function importFile(session: Session, file: string, flags: ImportFl
   const job = new Import(session, flags);
   const { result, read, store } = job;
   const upload = new Upload({ label: "Importing", maxLineBytes: limits.importBytes - 1_000, read, store });
-  const skipped = () => (result.skipped > 0 ? `, and skipped ${digits(result.skipped)} that the queue has had before` : "");
+  const skipped = () =>
+    result.skipped > 0 ? `, and skipped ${digits(result.skipped)} that the queue has had before` : "";
   try {
     await upload.run(file);
     await job.finish(flags.messagesOnly ?? false);
   } catch (error) {
     const { lastLine, unconfirmed } = upload;
     const account = [
-      lastLine > 0 ? `Imported ${plural(result.imported, "message")}${skipped()}, up to line ${lastLine}.` : "No message was imported.",
-      ...(unconfirmed ? [`Lines ${unconfirmed.from} to ${unconfirmed.to} are unconfirmed: the server has all of these or none.`] : []),
-      ...(job.queues.length > 0 ? ["Later messages, consumers, rate limits and bindings may be missing. Import again to finish: nothing is added twice."] : []),
+      lastLine > 0
+        ? `Imported ${plural(result.imported, "message")}${skipped()}, up to line ${lastLine}.`
+        : "No message was imported.",
+      ...(unconfirmed
+        ? [`Lines ${unconfirmed.from} to ${unconfirmed.to} are unconfirmed: the server has all of these or none.`]
+        : []),
+      ...(job.queues.length > 0
+        ? [
+            "Later messages, consumers, rate limits and bindings may be missing. Import again to finish: nothing is added twice.",
+          ]
+        : []),
     ];
     throw withOutcome(error, [...result.notes, ...account], { ...result, lastLine, unconfirmed });
   }
   const { namespace } = job.sluice;
   const queues = job.queues.map(({ name }) => name);
   const where = `${queues.length === 1 ? queues[0] : plural(queues.length, "queue")} in namespace ${namespace}`;
-  await session.report({ namespace, queues, ...result }, [`Imported ${plural(result.imported, "message")} into ${where}${skipped()}.`, ...result.notes]);
+  await session.report({ namespace, queues, ...result }, [
+    `Imported ${plural(result.imported, "message")} into ${where}${skipped()}.`,
+    ...result.notes,
+  ]);
 }

@@ -7,7 +7,7 @@ import { validate } from "../../model/validate.ts";
 import { BadLine, Failure } from "../failure.ts";
 import type { Line } from "../input.ts";
 import { sequenceOf } from "../sequence.ts";
-import { FORMAT, type FileRecord, VERSION } from "./records.ts";
+import { type FileRecord, FORMAT, VERSION } from "./records.ts";
 
 const ref = z.object({ ns: name, name });
 
@@ -15,7 +15,14 @@ const ref = z.object({ ns: name, name });
 const otherRecord = z.discriminatedUnion(
   "type",
   [
-    z.object({ type: z.literal("header"), format: z.string(), version: z.int(), namespace: name, queues: z.array(queueName), exportedAt: z.string() }),
+    z.object({
+      type: z.literal("header"),
+      format: z.string(),
+      version: z.int(),
+      namespace: name,
+      queues: z.array(queueName),
+      exportedAt: z.string(),
+    }),
     z.object({
       type: z.literal("queue"),
       name: queueName,
@@ -64,7 +71,8 @@ export class Reader {
 
   finish(): void {
     if (this.#n === 0) throw new Failure("input", "The file is empty");
-    if (!this.#hasEnded && !this.#allowsGaps) throw new Failure("input", "The export is cut short: its end record is missing");
+    if (!this.#hasEnded && !this.#allowsGaps)
+      throw new Failure("input", "The export is cut short: its end record is missing");
   }
 
   #check(input: Unchecked): FileRecord {
@@ -84,7 +92,9 @@ export class Reader {
     if (typeof n !== "number") throw new Error("is not a record of an export: it has no n");
     if (n < expected) throw new Error(`is record ${n}, which is repeated or out of order`);
     if (n > expected && !this.#allowsGaps)
-      throw new Error(`is record ${n}, so record ${expected} is missing or out of order. If you removed it, add --allow-gaps`);
+      throw new Error(
+        `is record ${n}, so record ${expected} is missing or out of order. If you removed it, add --allow-gaps`,
+      );
     this.#n = n;
   }
 
@@ -108,6 +118,8 @@ function parse(text: string): Unchecked {
 }
 
 function checkHeader({ type, format, version }: Unchecked): void {
-  if (type !== "header" || format !== FORMAT) throw new Error('is not the header of an export. For a file of bodies, use "sluice send --file"');
-  if (version !== VERSION) throw new Error(`the export has version ${JSON.stringify(version)}, and this sluice reads version ${VERSION}`);
+  if (type !== "header" || format !== FORMAT)
+    throw new Error('is not the header of an export. For a file of bodies, use "sluice send --file"');
+  if (version !== VERSION)
+    throw new Error(`the export has version ${JSON.stringify(version)}, and this sluice reads version ${VERSION}`);
 }

@@ -1,0 +1,162 @@
+import {
+  type ConsumerConfig,
+  type ConsumerInfo,
+  JsonText,
+  type Queue,
+  type QueueInfo,
+  type QueueSettings,
+  type ScheduleInfo,
+} from "../../client/index.ts";
+import { fromWireConsumer, toWireConsumer } from "../../model/cloudflare/consumers.ts";
+import { defaults, SECOND } from "../../model/limits.ts";
+import { defaultSettings } from "../../model/queue-config.ts";
+import { toMs } from "../../model/validate.ts";
+import { describeRateLimit, describeSecret, losesMessages, toConsumerConfig } from "../config.ts";
+import { unlessMissing } from "../failure.ts";
+import { differences, type Plan, quietly } from "./change.ts";
+import { type DeclaredQueue, type DeclaredSchedule, refusal } from "./declaration.ts";
+
+/** All that can change: what is left out has its default. */
+function completed(settings: QueueSettings) {
+  const time = (seconds: number | null | undefined, usualMs: number) => seconds ?? usualMs / SECOND;
+  return {
+    delivery_delay: time(settings.delivery_delay, defaultSettings.delayMs),
+    message_retention_period: time(settings.message_retention_period, defaultSettings.retentionMs),
+    dead_letter_retention_seconds: time(settings.dead_letter_retention_seconds, defaultSettings.deadRetentionMs),
+    dedup_window_seconds: time(settings.dedup_window_seconds, defaultSettings.dedupWindowMs),
+    max_backlog_bytes: settings.max_backlog_bytes ?? defaultSettings.maxBacklogBytes,
+    keep_acknowledged: settings.keep_acknowledged ?? defaultSettings.keepAcknowledged,
+  };
+}
+
+export async function planSettings(
+  plan: Plan,
+  queue: Queue,
+  { path, settings }: DeclaredQueue,
+  live: QueueInfo | undefined,
+) {
+  const subject = `queue ${queue.name}`;
+  if (!live) return void plan.changes.push({ action: "create", subject, make: quietly(() => queue.create(settings)) });
+
+  const { order, delivery_paused } = live.settings;
+  if (order !== (settings.order ?? order))
+    throw refusal([...path, "settings", "order"], `is fixed at creation, and this queue's is "${order}"`);
+  // Someone paused it for a reason that the file cannot know.
+  if (delivery_paused && !settings.delivery_paused)
+    plan.notes.push(`Queue ${queue.name} stays paused; "sluice queue resume ${queue.name}" resumes it.`);
+  const changes = { ...completed(settings), ...(settings.delivery_paused && { delivery_paused: true }) };
+  // The server keeps whole milliseconds.
+  const stored = Object.entries(changes).map(([key, value]) => [
+    key,
+    typeof value === "number" ? (toMs(value) as number) / SECOND : value,
+  ]);
+  const details = differences({ ...completed({}), ...live.settings }, Object.fromEntries(stored));
+  if (details.length === 0) return;
+  plan.changes.push({
+    action: "update",
+    subject,
+    details,
+    losesMessages: await losesMessages(queue, changes),
+    make: quietly(() => queue.update(changes)),
+  });
+}
+
+function flattened(consumer: ConsumerInfo) {
+  const { settings, ...rest } = toConsumerConfig(consumer);
+  return { ...rest, ...settings };
+}
+
+export function planConsumer(
+  plan: Plan,
+  queue: Queue,
+  wanted: ConsumerConfig | undefined,
+  live: ConsumerInfo | undefined,
+) {
+  const subject = `consumer of ${queue.name}`;
+  if (!wanted) {
+    if (live) plan.removals.push({ action: "delete", subject, make: quietly(() => queue.removeConsumer()) });
+    return;
+  }
+  const details =
+    live && differences(flattened(live), flattened(toWireConsumer(fromWireConsumer(wanted, "", 0), queue.name)));
+  if (details?.length === 0) return;
+  plan.changes.push({
+    action: live ? "update" : "create",
+    subject,
+    details,
+    async make() {
+      const { secret } = await queue.setConsumer(wanted);
+      return secret && !wanted.secret ? { note: describeSecret(queue.name, secret) } : undefined;
+    },
+  });
+}
+
+export async function planRateLimit(plan: Plan, queue: Queue, { rateLimit }: DeclaredQueue, exists: boolean) {
+  const subject = `rate limit of ${queue.name}`;
+  const live = exists ? await queue.rateLimit() : null;
+  const make = quietly(() => queue.setRateLimit(rateLimit ?? null));
+  const [from, to] = [live, rateLimit].map((limit) => limit && describeRateLimit(limit));
+  if (from && !to) plan.removals.push({ action: "delete", subject, make });
+  if (to && to !== from)
+    plan.changes.push({ action: live ? "update" : "create", subject, details: [live ? `${from} -> ${to}` : to], make });
+}
+
+function toDeclared({ cron, timezone, periodMs, repeat, message }: ScheduleInfo): DeclaredSchedule {
+  const { body, contentType, headers, priority, group, ttl, consumeTimeout } = message;
+  return {
+    ...{ cron, timezone, repeat, headers, priority, group },
+    period_ms: periodMs,
+    body: body as string,
+    content_type: contentType,
+    ttl_ms: ttl,
+    visibility_timeout_ms: consumeTimeout,
+  };
+}
+
+function setSchedule(queue: Queue, name: string, schedule: DeclaredSchedule) {
+  const { cron, timezone, repeat, period_ms, body, headers } = schedule;
+  const isText = schedule.content_type === "text";
+  return queue.send(isText ? body : new JsonText(body), {
+    contentType: isText ? "text" : "json",
+    headers: Object.keys(headers).length > 0 ? headers : undefined,
+    priority: schedule.priority ?? undefined,
+    group: schedule.group ?? undefined,
+    ttlMs: schedule.ttl_ms || undefined,
+    visibilityTimeoutMs: schedule.visibility_timeout_ms || undefined,
+    schedule: { name, timezone, repeat, cron: cron ?? undefined, periodMs: period_ms ?? undefined },
+  });
+}
+
+export async function planSchedules(
+  plan: Plan,
+  queue: Queue,
+  { settings, schedules }: DeclaredQueue,
+  live: QueueInfo | undefined,
+) {
+  const order = live?.settings.order ?? settings.order ?? defaultSettings.order;
+  const subjectOf = (name: string) => `schedule ${name} of ${queue.name}`;
+  for (const [name, { path, ...given }] of schedules) {
+    if (given.priority !== null && order !== "priority")
+      throw refusal([...path, "priority"], 'needs a queue whose order is "priority"');
+    if (given.group !== null && order !== "fifo")
+      throw refusal([...path, "group"], 'needs a queue whose order is "fifo"');
+    const wanted = { ...given, priority: given.priority ?? (order === "priority" ? defaults.priority : null) };
+    const old = live && (await unlessMissing(queue.schedule(name, { raw: true })));
+    const details = old && differences(toDeclared(old), wanted);
+    if (details?.length === 0) continue;
+    plan.changes.push({
+      action: old ? "update" : "create",
+      subject: subjectOf(name),
+      details,
+      make: quietly(() => setSchedule(queue, name, wanted)),
+    });
+  }
+  for (const { name } of live ? await queue.schedules() : []) {
+    if (!schedules.has(name))
+      plan.removals.push({
+        action: "delete",
+        subject: subjectOf(name),
+        make: quietly(() => queue.deleteSchedule(name)),
+      });
+  }
+}
