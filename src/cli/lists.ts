@@ -5,7 +5,7 @@ import { digits, plural } from "./format.ts";
 import { fromStored, listLines } from "./messages.ts";
 import type { Session } from "./session.ts";
 import { note, print } from "./terminal.ts";
-import { list, oneOf, past, positive } from "./values.ts";
+import { given, list, oneOf, past, positive } from "./values.ts";
 
 // What the commands on a queue's five lists share.
 
@@ -50,7 +50,7 @@ export function addPageFlags(command: Command): Command {
 }
 
 export function filterOf({ id, contains, group, reason, since, until }: FilterFlags): Filter {
-  return { ids: id, contains, group, reason, since, until };
+  return given({ ids: id, contains, group, reason, since, until });
 }
 
 export async function showList({ sluice, isJson }: Session, name: string, list: ListName, flags: PageFlags) {

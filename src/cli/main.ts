@@ -28,7 +28,7 @@ Examples:
   sluice send --help
 
 The token is SLUICE_TOKEN. With no URL and no token, sluice uses the server that
-"sluice serve" runs in this folder.
+"sluice serve" runs in this folder, or on the folder that --data names.
 
 Exit codes:
   0 done        2 bad usage or input  4 token refused  6 conflict    130 interrupted
@@ -49,7 +49,7 @@ const program = new Command("sluice")
   .option("-y, --yes", "do not ask before deleting")
   .option("--retry-for <duration>", "ride out a lost connection or a full queue for this long (default: 30s)", duration)
   .version(version)
-  .helpCommand(true)
+  .helpCommand(false)
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: () => {} })
   .addHelpText("after", HELP)

@@ -5,7 +5,7 @@ import { BadLine, Failure, withOutcome } from "./failure.ts";
 import { plural } from "./format.ts";
 import { readWhole, toText } from "./input.ts";
 import { Upload } from "./upload.ts";
-import { duration, future, header, positive, seconds, whole } from "./values.ts";
+import { duration, future, given, header, positive, seconds, whole } from "./values.ts";
 
 // What `send`, `exchange publish` and `schedule set` share: the options of a message, and where its body comes from.
 
@@ -65,7 +65,7 @@ function optionsOf(flags: MessageFlags): PublishOptions {
     delaySeconds: flags.delay,
     deliverAtMs: flags.at,
   };
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+  return given(options);
 }
 
 /** One message, from the argument or from all of standard input. */

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { ConnectionError, type Identity, Sluice } from "../client/index.ts";
 import { Failure, withOutcome } from "./failure.ts";
 import { DEFAULT_DATA, findLocalServer } from "./local-server.ts";
@@ -86,9 +86,7 @@ export function define(parent: Command, usage: string, description: string, exam
     .command(usage)
     .summary(description.split(". ")[0] as string)
     .description(`${description}.`)
-    .optionsGroup("Global Options:")
-    .option("--data <folder>", `where to find the local server (default: ${DEFAULT_DATA})`)
-    .optionsGroup("Options:")
+    .addOption(new Option("--data <folder>").hideHelp())
     .addHelpText("after", `\nExamples:\n${lines.join("\n")}`);
 }
 

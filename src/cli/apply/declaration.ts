@@ -10,7 +10,6 @@ import { rateLimitRequest } from "../../model/management/queues.ts";
 import { name, queueName } from "../../model/names.ts";
 import { checkSchedule } from "../../model/timing.ts";
 import { optional, validate, word } from "../../model/validate.ts";
-import { targetProblem } from "../../push/target-guard.ts";
 import { FOREVER, toRef } from "../config.ts";
 import { type Document, fieldOf, type Path } from "./document.ts";
 
@@ -127,8 +126,8 @@ function readConsumer({ secret_env, ...config }: z.output<typeof consumer>, path
   }
   if (config.dead_letter_queue === queue) throw refusal([...path, "dead_letter_queue"], "must be another queue");
   // Only the server knows whether it allows private targets.
-  const problem = config.url && targetProblem(config.url, true);
-  if (problem) throw refusal([...path, "url"], problem);
+  if (config.url && !(URL.canParse(config.url) && /^https?:/i.test(config.url)))
+    throw refusal([...path, "url"], "must be an https URL");
   if (secret_env == null) return config;
   const secret = process.env[secret_env]?.trim();
   if (!secret) throw refusal([...path, "secret_env"], "names an environment variable that is not set");

@@ -2,10 +2,9 @@ import { type Command, Option } from "commander";
 import type { ConsumerConfig, ConsumerInfo } from "../../client/index.ts";
 import { HOUR, SECOND } from "../../model/limits.ts";
 import { describeSecret, secretFrom, toConsumerConfig } from "../config.ts";
-import { Failure } from "../failure.ts";
 import { facts, span } from "../format.ts";
 import { connected, define, type Session } from "../session.ts";
-import { duration, positive, seconds, whole } from "../values.ts";
+import { duration, factor, positive, seconds, whole } from "../values.ts";
 
 interface ConsumerFlags {
   pull?: boolean;
@@ -66,12 +65,6 @@ function changed(old: ConsumerConfig, flags: ConsumerFlags): ConsumerConfig {
       max_concurrency: flags.maxConcurrency ?? settings.max_concurrency,
     },
   };
-}
-
-function factor(text: string): number {
-  const value = Number(text);
-  if (!(value >= 1)) throw new Failure("input", "--backoff must be a number, at least 1");
-  return value;
 }
 
 async function set({ sluice, report }: Session, name: string, flags: ConsumerFlags) {

@@ -5,7 +5,7 @@ import { Failure, unlessTaken } from "../failure.ts";
 import { age, facts, plural, span, table } from "../format.ts";
 import { addFilterFlags, type FilterFlags, filterOf, listOption, purgeList } from "../lists.ts";
 import { connected, define, type Session } from "../session.ts";
-import { positive, seconds, whole } from "../values.ts";
+import { given, positive, seconds, whole } from "../values.ts";
 import { consumerFacts } from "./consumer.ts";
 
 interface SettingFlags {
@@ -39,7 +39,7 @@ const settingsOf = (flags: SettingFlags): QueueSettings => ({
   keep_acknowledged: flags.keepAcknowledged,
 });
 
-const isEmpty = (options: object) => Object.values(options).every((value) => value === undefined);
+const isEmpty = (options: object) => Object.keys(given(options)).length === 0;
 
 async function create({ sluice, report }: Session, name: string, flags: SettingFlags) {
   const queue = sluice.queue(name);
