@@ -54,6 +54,6 @@ round_trip() {
   "$@" send smoke '"it went through"'
   "$@" pull smoke --ack | tee "$scratch/pulled"
   grep -q "it went through" "$scratch/pulled" || fail "The message did not come back."
-  "$@" queue info smoke --json >"$scratch/info"
+  "$@" queue show smoke --json >"$scratch/info"
   grep -qE '"acknowledged": ?1' "$scratch/info" || fail "The message was not acked: $(cat "$scratch/info")"
 }
