@@ -6,12 +6,12 @@ import type { Backlog, Delivery, Retry } from "../model/message.ts";
 import type { PushBatch } from "../model/push.ts";
 import type { QueueConfig } from "../model/queue-config.ts";
 import { cut } from "../model/text.ts";
-import { optional, toMs, validate } from "../model/validate.ts";
+import { batchOf, optional, toMs, validate } from "../model/validate.ts";
 
 const replySchema = z.object({
-  acks: optional(z.array(z.object({ id: z.string() }))),
+  acks: optional(batchOf(z.object({ id: z.string() }))),
   retries: optional(
-    z.array(
+    batchOf(
       z.strictObject({
         id: z.string(),
         delay_seconds: optional(field.delaySeconds),

@@ -111,6 +111,7 @@ test.each([
   ["is cut short", () => '{"retries":[{"id":', /could not be read/],
   ["names another message", () => '{"retries":[{"id":"other"}]}', /retries\[0\].id is not the id of a message/],
   ["misspells a field", (id) => `{"retries":[{"id":"${id}","delay":5}]}`, /retries\[0\].delay is not a known field/],
+  ["names more than a batch holds", () => `{"acks":[${Array(1_001).fill(0)}]}`, /acks must be at most 1000 items/],
   ["is over 2 MB", () => "x".repeat(2_100_000), /over 2 MB/],
 ])("a reply that %s acks nothing", async (_, reply, cause) => {
   const { queue } = await hooked(({ messages }) => new Response(reply(messages[0].id)), { max_retries: 0 });
