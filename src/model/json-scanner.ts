@@ -1,6 +1,9 @@
 import { SluiceError } from "./errors.ts";
 import { limits } from "./limits.ts";
 
+/** No valid request comes near it. The bodies of a send, which could, are not held to it. */
+const MAX_VALUES = 500_000;
+
 const QUOTE = 0x22;
 const COMMA = 0x2c;
 const BACKSLASH = 0x5c;
@@ -12,9 +15,12 @@ const isClose = (char: number) => char === 0x5d || char === 0x7d;
 
 /**
  * Finds the source text of values, because JSON.parse rounds large numbers.
- * The text must have passed JSON.parse already; as there, the last of a repeated key wins.
+ * Only `value` may meet text that has not passed JSON.parse. As there, the last of a repeated key wins.
  */
 class Scanner {
+  /** About how many values `value` has passed over. */
+  passed = 0;
+
   readonly #text: string;
   #at = 0;
   #depth = 0;
@@ -33,9 +39,10 @@ class Scanner {
     for (; at < text.length; at++) {
       const char = text.charCodeAt(at);
       if (char === QUOTE) at = this.#closingQuote(at);
-      else if (isOpen(char)) this.#checkDepth(++depth);
+      else if (isOpen(char)) this.#open(++depth);
       else if (depth === 0 && (char === COMMA || char <= SPACE || isClose(char))) break;
       else if (isClose(char)) depth--;
+      else if (char === COMMA) this.passed++;
     }
     this.#at = at;
     return text.slice(from, at);
@@ -86,20 +93,26 @@ class Scanner {
   #closingQuote(opening: number): number {
     const text = this.#text;
     for (let at = text.indexOf('"', opening + 1); ; at = text.indexOf('"', at + 1)) {
+      if (at === -1) return text.length;
       let before = at - 1;
       while (text.charCodeAt(before) === BACKSLASH) before--;
       if ((at - before) % 2 === 1) return at;
     }
   }
 
-  #checkDepth(depth: number): void {
+  #open(depth: number): void {
+    this.passed++;
     if (this.#depth + depth <= limits.jsonDepth) return;
     throw new SluiceError("invalid", `The request body is nested more than ${limits.jsonDepth} deep`);
   }
 }
 
-export function checkDepth(json: string): void {
-  new Scanner(json).value();
+/** Refuses text that is too deep, or that JSON.parse would turn into more objects than an isolate can hold. */
+export function checkShape(text: string): void {
+  const scanner = new Scanner(text);
+  scanner.value();
+  if (scanner.passed > MAX_VALUES)
+    throw new SluiceError("too_many", `The request body holds more than ${MAX_VALUES} values; send less at once`);
 }
 
 /** The source of `body`. */

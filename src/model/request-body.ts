@@ -1,8 +1,22 @@
 import { SluiceError } from "./errors.ts";
 import { limits, SECOND } from "./limits.ts";
+import { within } from "./within.ts";
 
 const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
+
+/** A body up to this size, such as any pull or ack, is read in one go and counted once it is there. */
+const SMALL_BYTES = 100_000;
+/** Room that only small requests may take, so that a flood of large sends cannot stop a queue from draining. */
+const SPARE_BYTES = 1_000_000;
+
+/** A larger body holds its room while it arrives, so each piece has to come in time. */
+const PIECE_BYTES = 32_768;
+const PIECE_MS = 10 * SECOND;
+
+/** How much of a refused body is read, for how long, and how long its sender may pause. */
 const DISCARD_BYTES = 32_000_000;
+const DISCARD_MS = 30 * SECOND;
+const DISCARD_PAUSE_MS = 2 * SECOND;
 
 /** Counts the request bytes that one object holds. */
 export class Intake {
@@ -13,10 +27,11 @@ export class Intake {
     let reserved = 0;
     try {
       return await work((bytes) => {
-        if (this.#held + bytes > limits.bufferedBytes) {
+        const spare = reserved + bytes > SMALL_BYTES ? SPARE_BYTES : 0;
+        if (this.#held + bytes + spare > limits.bufferedBytes) {
           throw new SluiceError(
             "overloaded",
-            `Over ${limits.bufferedBytes} bytes of requests are waiting; try again shortly`,
+            `Waiting requests are near the limit of ${limits.bufferedBytes} bytes; try again shortly`,
           );
         }
         this.#held += bytes;
@@ -44,23 +59,25 @@ interface ReadOptions {
 /** Reads a JSON body as text, whatever its Content-Type. An empty one is `{}`. */
 export async function readBody(request: Request, options: ReadOptions = {}): Promise<string> {
   const { maxBytes = limits.requestBytes, reserve } = options;
-  let size = 0;
-  const admit = (bytes: number) => {
-    size += bytes;
+  let admitted = 0;
+  const admit = (size: number) => {
     if (size > maxBytes) {
       throw new SluiceError(
         "request_too_large",
         `The request body is over ${maxBytes} bytes; send fewer messages at once`,
       );
     }
-    reserve?.(bytes);
+    if (size <= admitted) return;
+    reserve?.(size - admitted);
+    admitted = size;
   };
 
-  const declared = request.headers.get("content-length");
-  if (declared !== null) admit(Number(declared));
-  const bytes = await (declared === null ? readStream(request, admit) : request.arrayBuffer()).catch((thrown) => {
+  const declared = Number(request.headers.get("content-length") ?? Number.NaN);
+  if (declared > SMALL_BYTES) admit(declared);
+  const bytes = await (declared <= SMALL_BYTES ? request.arrayBuffer() : readLarge(request, admit)).catch((thrown) => {
     throw thrown instanceof SluiceError ? thrown : new SluiceError("malformed", "The request body was cut short");
   });
+  admit(bytes.byteLength);
   try {
     return decoder.decode(bytes).trim() || "{}";
   } catch {
@@ -68,32 +85,48 @@ export async function readBody(request: Request, options: ReadOptions = {}): Pro
   }
 }
 
-async function readStream(request: Request, admit: (bytes: number) => void): Promise<ArrayBuffer> {
-  const chunks: Uint8Array<ArrayBuffer>[] = [];
-  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
-    admit(chunk.length);
-    chunks.push(chunk);
+/** For a body that is large, or of unknown length. */
+async function readLarge(request: Request, admit: (size: number) => void): Promise<ArrayBuffer> {
+  const pieces: Uint8Array[] = [];
+  let size = 0;
+  for await (const piece of piecesOf(request, PIECE_MS)) {
+    size += piece.length;
+    admit(size);
+    pieces.push(piece);
   }
-  return new Blob(chunks).arrayBuffer();
+  return new Blob(pieces).arrayBuffer();
+}
+
+/** What a caller leaves unread stays readable, unless the sender has stalled. */
+async function* piecesOf({ body }: Request, patienceMs: number): AsyncGenerator<Uint8Array> {
+  if (!body) return;
+  const reader = body.getReader({ mode: "byob" });
+  try {
+    for (;;) {
+      const read = await within(patienceMs, reader.readAtLeast(PIECE_BYTES, new Uint8Array(PIECE_BYTES)));
+      if (!read) break;
+      if (read.value?.length) yield read.value;
+      if (read.done) return;
+    }
+    await reader.cancel();
+    throw new SluiceError("overloaded", "The request body stopped arriving; send it again");
+  } finally {
+    reader.releaseLock();
+  }
 }
 
 /** Reads what is left of a refused request, within bounds: a client that is cut off while writing never sees the refusal. */
-export async function discardBody({ body }: Request): Promise<void> {
-  if (!body || body.locked) return;
-  const reader = body.getReader();
-  const stop = () => reader.cancel().catch(() => {});
-  const timer = setTimeout(stop, SECOND);
+export async function discardBody(request: Request): Promise<void> {
+  const deadline = Date.now() + DISCARD_MS;
+  let size = 0;
   try {
-    for (let size = 0; size < DISCARD_BYTES; ) {
-      const { done, value } = await reader.read();
-      if (done) return;
-      size += value.length;
+    for await (const piece of piecesOf(request, DISCARD_PAUSE_MS)) {
+      size += piece.length;
+      if (size > DISCARD_BYTES || Date.now() > deadline) break;
     }
-    await stop();
+    await request.body?.cancel();
   } catch {
-    // The client has left.
-  } finally {
-    clearTimeout(timer);
+    // The client has left or stalled, or the body was read before.
   }
 }
 

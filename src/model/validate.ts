@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type ErrorKind, SluiceError } from "./errors.ts";
-import { checkDepth } from "./json-scanner.ts";
+import { checkShape } from "./json-scanner.ts";
 import { limits } from "./limits.ts";
 import { parseJson } from "./request-body.ts";
 import { byteLength, quote } from "./text.ts";
@@ -60,9 +60,8 @@ export function validate<S extends z.ZodType>(schema: S, input: unknown): z.outp
 }
 
 export function parseRequest(text: string): unknown {
-  const input = parseJson(text);
-  checkDepth(text);
-  return input;
+  checkShape(text);
+  return parseJson(text);
 }
 
 /** Notes on the top-level fields that a lenient schema passed over. */
@@ -98,13 +97,13 @@ export function numeric<S extends z.ZodType>(schema: S) {
 }
 
 /** A list whose length is checked before its items are, so that a huge one is refused at once. */
-export function batchOf<S extends z.ZodType>(item: S, min = 0) {
+export function batchOf<S extends z.ZodType>(item: S, min = 0, max: number = limits.batch) {
   return z.preprocess((input, context) => {
-    if (Array.isArray(input) && input.length > limits.batch) {
-      context.issues.push({ code: "too_big", origin: "array", maximum: limits.batch, input: undefined });
+    if (Array.isArray(input) && input.length > max) {
+      context.issues.push({ code: "too_big", origin: "array", maximum: max, input: undefined });
     }
     return input;
-  }, z.array(item).min(min).max(limits.batch));
+  }, z.array(item).min(min).max(max));
 }
 
 export const key = z
