@@ -117,6 +117,20 @@ describe.skipIf(skipBrowser)("messages in the dashboard", () => {
     expect(await ledger.peek()).toMatchObject([{ text: body, group: "cus_1042", headers: { trace: "a:b" } }]);
   });
 
+  test("large bodies are shown whole, and paging through them misses none", async () => {
+    const large = await queue("large");
+    const text = "x".repeat(900_000);
+    for (const body of [text, text, Array(30_000).fill(7), text, text]) await large.send(body);
+    const { page } = await open("#/queues/default/large/pending");
+    await rows(page).getByRole("link").nth(2).click();
+    expect((await card(page, "Body").locator("pre").textContent()).split("\n")).toHaveLength(30_002);
+    await page.keyboard.press("Escape");
+
+    await sees(page, "1–3 of 5");
+    await button(page, "Next").click();
+    await sees(page, "4–5 of 5");
+  });
+
   test("HTML in bodies, headers, groups, errors and the address stays text", async () => {
     const html = "<img src=x onerror=alert(1)><b>bold</b>";
     const messages = [

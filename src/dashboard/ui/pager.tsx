@@ -6,12 +6,17 @@ export const PAGE = 50;
 
 export const skipOf = ({ skip = "" }: Query) => (/^\d{1,12}$/.test(skip) ? Number(skip) : 0);
 
+function turnTo(skip: number): void {
+  go(linkWith({ skip: skip > 0 ? String(skip) : undefined }));
+  scrollTo(0, 0);
+}
+
 /** `shown` can be less than a page before the end, when the messages are large. */
 export function Pager({ skip, shown, total }: { skip: number; shown: number; total: number }) {
   if (skip === 0 && shown >= total) return null;
   const isLast = skip + shown >= total;
   const step = (label: string, to: number, disabled: boolean) => (
-    <Button disabled={disabled} onClick={() => go(linkWith({ skip: to > 0 ? String(to) : undefined }))}>
+    <Button disabled={disabled} onClick={() => turnTo(to)}>
       {label}
     </Button>
   );
