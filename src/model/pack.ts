@@ -9,6 +9,8 @@ const FORMAT = "1";
 /** Longer packs would make a split dear; shorter ones would cut a batch of 100 bodies of 1 KB in two. */
 const PACK_LENGTH = 128_000;
 
+const CONTROL = /[^\t\n\r -\uffff]/;
+
 const isPlain = (message: Content) => {
   for (const key in message) {
     const isExtra = key !== "body" && key !== "size" && key !== "contentType";
@@ -62,7 +64,15 @@ export function unpack<T extends Content = Content>(packed: string): T[] {
   });
 }
 
-/** Roughly what a message adds to a reply. */
-export function weightOf({ body, size, headers, metadata }: Content): number {
+/** Roughly what a message adds to a request over RPC. */
+export function lengthOf({ body, size, headers, metadata }: Content): number {
   return Math.max(size, body.length) + (headers || metadata ? JSON.stringify([headers, metadata]).length : 0);
+}
+
+/** Roughly what a message adds to a reply, where JSON spells a control character in text with six bytes. */
+export function weightOf(content: Content): number {
+  const { body, contentType } = content;
+  return (
+    lengthOf(content) + (contentType === "text" && CONTROL.test(body) ? JSON.stringify(body).length - body.length : 0)
+  );
 }
