@@ -9,15 +9,16 @@ import { nextWork } from "./model/time.ts";
 
 /** After every operation. */
 export function checkCounters(model, q) {
-  const counts = Object.fromEntries(states.map((state) => [state, [0, 0]]));
+  const counts = states.map(() => 0);
+  const sizes = states.map(() => 0);
   for (const { state, content } of model.messages.values()) {
-    counts[state][0]++;
-    counts[state][1] += content.size;
+    counts[states.indexOf(state)]++;
+    sizes[states.indexOf(state)] += content.size;
   }
-  for (const state of states) {
-    const counted = [q.ledger.count(state), q.ledger.bytesOf([state])];
-    same(counted, counts[state], `the counters of "${state}" equal the model's: nothing is lost, added or moved`);
-  }
+  const isAmiss = (state, index) =>
+    q.ledger.count(state) !== counts[index] || q.ledger.bytesOf([state]) !== sizes[index];
+  const amiss = states.filter(isAmiss);
+  ensure(amiss.length === 0, "the counters equal the model's: nothing is lost, added or moved", amiss);
 }
 
 /** Every stored row against the model's records, and so against the counters. */

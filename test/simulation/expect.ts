@@ -11,6 +11,7 @@ const show = (value) => String(JSON.stringify(value, sorted)).slice(0, 1_500);
 function isSame(a, b) {
   if (a === b) return true;
   if (!a || !b || typeof a !== "object" || typeof b !== "object") return false;
+  if (Array.isArray(a)) return a.length === b.length && a.every((item, index) => isSame(item, b[index]));
   for (const key in a) if (!isSame(a[key], b[key])) return false;
   for (const key in b) if (a[key] === undefined && b[key] !== undefined) return false;
   return true;

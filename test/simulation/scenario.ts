@@ -39,13 +39,13 @@ const messageFields = {
   shape: rarely(oneOf("text", "text", "text", "text", "bytes", "bytes", "bytes", "large"), 6),
 };
 const message = fields({ ...messageFields, copies: oneOf(1, 1, 1, 2, 3, 7) });
-const flood = fields({ copies: oneOf(130, 230), isScattered: fc.boolean(), ...someFields("delayMs", "ttlMs") });
-const heavy = fields({ copies: fc.constant(4), shape: fc.constant("huge") });
+const soon = rarely(oneOf(1_000, 5_000), 2);
+/** More than a slice of rows, or more than a reply of bytes. */
+const flood = fc.oneof(
+  { arbitrary: fields({ copies: oneOf(130, 230), isScattered: fc.boolean(), delayMs: soon, ttlMs: soon }), weight: 11 },
+  { arbitrary: fc.constant({ copies: 4, shape: "huge" }), weight: 1 },
+);
 const batch = fc.array(message, { minLength: 1, maxLength: 2 });
-
-function someFields(...names) {
-  return Object.fromEntries(names.map((field) => [field, rarely(oneOf(1_000, 5_000), 2)]));
-}
 
 const some = { skip: oneOf(0, 0, 0, 1, 4), count: oneOf(1, 2, 5, 20, 1_000), stride: oneOf(1, 1, 1, 2, 3) };
 const leases = fields({ from: oneOf("held", "held", "held", "held", "held", "spent", "spent", "previews"), ...some });
@@ -99,14 +99,7 @@ const troubles = ["request is lost", "request is late", "request is repeated", "
 /** Each kind of step, with its weight and fields. */
 const kinds = {
   send: [150, { queue, batch, hasKey: flag(5), isCareless: flag(30) }],
-  flood: [
-    2,
-    {
-      kind: fc.constant("send"),
-      queue,
-      batch: fc.tuple(rarely(heavy, 12).chain((big) => (big ? fc.constant(big) : flood))),
-    },
-  ],
+  flood: [2, { kind: fc.constant("send"), queue, batch: fc.tuple(flood) }],
   resend: [10, { queue }],
   publish: [30, { batch, routingKeys: fc.array(oneOf("a.b", "a", "c.b"), { minLength: 1, maxLength: 2 }) }],
   pull: [
@@ -144,7 +137,7 @@ const kinds = {
   deleteQueue: [4, { ...creation, isMadeAgain: fc.boolean() }],
   bind: [6, { queue, pattern }],
   unbind: [2, { queue }],
-  remakeExchange: [1, {}],
+  remakeExchange: [3, {}],
 
   evict: [15, { object }],
   breakCommit: [

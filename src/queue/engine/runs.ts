@@ -7,7 +7,7 @@ import type { Settings } from "../../model/queue-config.ts";
 import type { Sql } from "../../storage/sql.ts";
 import type { Ledger } from "./ledger.ts";
 import { factsColumn, progressColumns, type Row, storedRank, toRun } from "./rows.ts";
-import { deadlineOf, expiryOf, laneOf, type Progress, type Run } from "./run.ts";
+import { deadlineOf, expiryOf, isSchedule, laneOf, type Progress, type Run } from "./run.ts";
 
 /** A run of one message that has no sequence number yet. */
 export type Seed = Omit<Run, "seq" | "count" | "bytes">;
@@ -211,6 +211,8 @@ export class Runs {
   drop(run: Run): void {
     this.#ledger.leave(run);
     this.reclaim(run);
+    // It may have been waiting for room, in front of a smaller one that is due.
+    if (isSchedule(run.state)) this.soonest = 0;
   }
 
   /** Deletes a row that the ledger no longer counts. */
