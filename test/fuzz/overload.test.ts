@@ -2,6 +2,7 @@ import { afterAll, expect, test } from "vitest";
 import { httpTo } from "../support/http.ts";
 import { startServer } from "../support/server.ts";
 import { workerdMegabytes } from "../support/workerd.ts";
+import { isThorough } from "./effort.ts";
 
 const server = await startServer();
 afterAll(server.stop);
@@ -22,7 +23,6 @@ async function expectMemoryToLevelOff(rounds, leak, round) {
     await round();
     sizes.push(workerdMegabytes(server));
   }
-  console.log(sizes.map(Math.round).join(" "));
   expect(Math.max(...sizes.slice(rounds)) - Math.max(...sizes.slice(0, rounds))).toBeLessThan((rounds * leak) / 2);
 }
 
@@ -78,20 +78,28 @@ test("160 connections send, pull and ack at once, and each message arrives once"
   expect(received.sort().join()).toBe(sent.sort().join());
 });
 
-test("1,000 waiting long polls get a message each, and memory levels off", async () => {
-  const queue = await createQueue("waited-on");
-  await expectMemoryToLevelOff(2, 60, async () => {
-    const request = { wait_ms: 30_000, batch_size: 1, visibility_timeout_ms: 600_000 };
-    // A poll's headers go out once it has begun to wait.
-    const waiting = await atOnce(1_000, () =>
-      fetch(`${server.url}${queue.path}/messages/pull`, {
-        method: "POST",
-        headers: { authorization: `Bearer ${server.token}`, connection: "close" },
-        body: JSON.stringify(request),
-      }),
-    );
-    const { ids } = await queue.send(Array(1_000).fill({ body: 1 }));
-    const replies = await Promise.all(waiting.map((response) => response.json()));
-    expect(replies.flatMap(({ result }) => result.messages.map(({ id }) => id)).sort()).toEqual(ids.sort());
-  });
+async function serveThousandPolls(queue) {
+  // A poll's headers go out once it has begun to wait.
+  const waiting = await atOnce(1_000, () =>
+    fetch(`${server.url}${queue.path}/messages/pull`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${server.token}`, connection: "close" },
+      body: JSON.stringify({ wait_ms: 30_000, batch_size: 1, visibility_timeout_ms: 600_000 }),
+    }),
+  );
+  const { ids } = await queue.send(Array(1_000).fill({ body: 1 }));
+  const replies = await Promise.all(waiting.map((response) => response.json()));
+  expect(replies.flatMap(({ result }) => result.messages.map(({ id }) => id)).sort()).toEqual(ids.sort());
+}
+
+test("1,000 waiting long polls get a message each, in bounded memory", async () => {
+  const before = workerdMegabytes(server);
+  await serveThousandPolls(await createQueue("waited-on"));
+  expect(workerdMegabytes(server) - before).toBeLessThan(250);
+});
+
+test("memory levels off under round after round of 1,000 long polls", { timeout: 600_000 }, async ({ skip }) => {
+  skip(!isThorough, "it takes many rounds to show; set FUZZ_EFFORT=2");
+  const queue = await createQueue("waited-on-again");
+  await expectMemoryToLevelOff(10, 20, () => serveThousandPolls(queue));
 });

@@ -1,0 +1,72 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect, onTestFinished, test } from "vitest";
+import { HOUR } from "../../src/model/limits.ts";
+import { states } from "../../src/model/message.ts";
+import { FAR_FUTURE, startFrozenServer } from "../support/frozen-server.ts";
+import { httpTo } from "../support/http.ts";
+import { scratchFolder } from "../support/server.ts";
+
+// Every release must pass these with the archive as it is. make.ts shows what is in it.
+
+/** Serves a copy of the folder, `laterMs` after it was made. `notes` is what its maker was told. */
+async function open(laterMs) {
+  const { folder, remove } = scratchFolder();
+  execFileSync("tar", ["-xzf", fileURLToPath(new URL("format-1.tar.gz", import.meta.url)), "-C", folder]);
+  const server = await startFrozenServer(FAR_FUTURE + laterMs, { data: folder });
+  onTestFinished(() => server.stop().then(remove));
+  return { ...httpTo(server.port), notes: JSON.parse(readFileSync(join(folder, "notes.json"), "utf8")) };
+}
+
+const bodiesOf = (messages) => messages.map(({ body }) => body);
+const PENDING = ['{"exact":12345678901234567890.10}', "héllo 😀", "AP8=", '"head"', '"keyed"'];
+
+test("a data folder of format 1 shows all that it showed when it was made, with a message in every state", async () => {
+  const { ok, notes } = await open(0);
+  for (const [path, reply] of Object.entries(notes.replies)) expect(await ok("GET", path), path).toMatchObject(reply);
+
+  const exports = await Promise.all(
+    ["orders", "failing"].map((name) => ok("GET", `/api/ns/default/queues/${name}/export`)),
+  );
+  const found = exports.flatMap(({ messages }) => messages.map(({ state }) => state));
+  expect(new Set(found)).toEqual(new Set(states.slice(0, 10)));
+});
+
+test("its leases, keys, groups, orders, rate limit and token still hold", async () => {
+  const { call, queueAt, notes } = await open(0);
+  const orders = queueAt("orders");
+  expect(await orders.ack([notes.leased])).toMatchObject({ ackCount: 1 });
+  expect(await orders.send([{ body: 0, dedup_id: "once" }])).toMatchObject({ ids: [notes.dedupedId], duplicates: [0] });
+  expect((await orders.send([{ body: "keyed" }], { "idempotency-key": "request" })).ids).toEqual([notes.keyedId]);
+
+  const pulled = await orders.pull();
+  expect(bodiesOf(pulled)).toEqual(PENDING);
+  await orders.ack(pulled);
+  expect(bodiesOf(await orders.pull())).toEqual(['"blocked"']);
+  expect(bodiesOf(await queueAt("stack").pull())).toEqual(["2", "1"]);
+  expect(bodiesOf(await queueAt("ranked", "other").pull())).toEqual(["1"]);
+
+  const withToken = async ({ api }) => (await call("GET", api, "", { authorization: `Bearer ${notes.token}` })).status;
+  expect([await withToken(orders), await withToken(queueAt("stack"))]).toEqual([200, 403]);
+});
+
+test("what was waiting in it goes on an hour and a half later", async () => {
+  const { ok, queueAt } = await open(1.5 * HOUR);
+  const orders = queueAt("orders");
+  const due = ['"retrying"', '"leased"', '"delayed"', '"repeated"', '"hourly"'];
+  expect(bodiesOf(await orders.pull()).sort()).toEqual([...PENDING, ...due].sort());
+  const { items } = await ok("GET", `${orders.api}/dead-lettered-messages`);
+  expect(items.map(({ message }) => [message.body, message.deadLetterReason])).toEqual([
+    ["dead", "rejected"],
+    ["expiring", "ttl_expired"],
+  ]);
+
+  const full = queueAt("full");
+  await ok("PATCH", full.path, { settings: { max_backlog_bytes: 1000 } });
+  // No alarm rings under this clock, so requests wake the two that have something to hand over.
+  await Promise.all([queueAt("failing").counts(), ok("GET", "/api/exchanges/news/bindings")]);
+  await expect.poll(full.counts, { timeout: 60_000 }).toMatchObject({ pending: 2 });
+  expect(bodiesOf(await full.pull()).sort()).toEqual(['"outgoing"', '"undelivered"']);
+});
