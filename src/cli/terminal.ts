@@ -1,3 +1,5 @@
+import { fstatSync, writeFileSync } from "node:fs";
+import { promisify } from "node:util";
 import { Failure } from "./failure.ts";
 
 // All that the command prints goes through here, so that no body, header or error can steer the terminal.
@@ -19,16 +21,16 @@ function render(lines: Lines): string {
 }
 
 /** Resolves once the system has the bytes, so a slow reader slows the command and fills no buffer. */
-export function write(data: string | Uint8Array): Promise<void> {
-  return new Promise((resolve, reject) => {
-    process.stdout.write(data, (error?: NodeJS.ErrnoException | null) => {
-      if (!error) resolve();
-      else
-        reject(
-          new Failure(error.code === "EPIPE" ? "closedPipe" : "failed", `Cannot write the output: ${error.message}`),
-        );
-    });
-  });
+export async function write(data: string | Uint8Array): Promise<void> {
+  const { stdout } = process;
+  try {
+    // On a file, the stream takes a write that a full disk cut short for a success.
+    if (fstatSync(stdout.fd).isFile()) writeFileSync(stdout.fd, data);
+    else await promisify<typeof data, void>(stdout.write.bind(stdout))(data);
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw new Failure(code === "EPIPE" ? "closedPipe" : "failed", `Cannot write the output: ${message}`);
+  }
 }
 
 /** Results go to standard output. */

@@ -48,8 +48,9 @@ async function work({ sluice, isJson }: Session, name: string, command: string[]
       stop(error);
       throw handBack;
     });
-    if (ending.code === 0 && !signal.aborted) return void tally.succeeded++;
+    // A program that is told to stop may exit with 0 and its work undone.
     if (killing.signal.aborted) throw handBack;
+    if (ending.code === 0 && !signal.aborted) return void tally.succeeded++;
     tally.failed++;
     const how = ending.signal ? `Killed by ${ending.signal}` : `Exit code ${ending.code}`;
     const cause = signal.aborted ? toFailure(signal.reason).message : how;
