@@ -1,6 +1,6 @@
 import type { Channel, Open, System, Workload } from "../systems/system.ts";
 import { type Cycle, cycle, rateOf } from "./cycle.ts";
-import { size } from "./options.ts";
+import { options, size } from "./options.ts";
 import { averageBytes } from "./payload.ts";
 import { count, introduce, number, table, times } from "./report.ts";
 import { scope } from "./scope.ts";
@@ -71,7 +71,8 @@ class Runner {
   #sizeFor(last: Cycle, seconds: number): void {
     const { batch, bytes } = this.which.workload;
     const messages = Math.min(rateOf(last) * seconds, MAX_ROUND_BYTES / averageBytes(bytes));
-    this.#calls = size(messages / batch / this.channels.length, this.#calls);
+    // Rounds only grow: in a small one, a consumer's start would count for too much, and make the next smaller still.
+    if (!options.isQuick) this.#calls = Math.max(messages / batch / this.channels.length, this.#calls);
   }
 
   async #cycle(): Promise<Cycle> {

@@ -11,6 +11,7 @@ import {
   type TConsumerMessageHandlerFn,
 } from "redis-smq";
 import { createRedisClient, ERedisConfigClient, type ICallback, type IRedisClient } from "redis-smq-common";
+import { size } from "../harness/options.ts";
 import { arrivalOf, type Payload, payloads } from "../harness/payload.ts";
 import { versionOf } from "../harness/report.ts";
 import { defer } from "../harness/scope.ts";
@@ -18,7 +19,7 @@ import type { Tally } from "../harness/tally.ts";
 import { onRedis, type RedisAddress } from "./redis.ts";
 
 /** A consumer handles one message at a time, on connections of its own. */
-const MAX_CONSUMERS = 32;
+const MAX_CONSUMERS = size(32, 2);
 
 function call<T = void>(start: (callback: ICallback<T>) => void): Promise<T> {
   return new Promise((resolve, reject) => start((error, value) => (error ? reject(error) : resolve(value as T))));
