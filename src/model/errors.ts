@@ -67,8 +67,10 @@ export function noSuchConsumer(): SluiceError {
 /** Turns anything thrown into a refusal. The platform marks its own errors with flags. */
 export function toSluiceError(thrown: unknown): SluiceError {
   if (thrown instanceof SluiceError) return thrown;
-  const error: Error & { overloaded?: boolean; retryable?: boolean; durableObjectReset?: boolean } =
+  const error: Error & { kind?: ErrorKind; overloaded?: boolean; retryable?: boolean; durableObjectReset?: boolean } =
     thrown instanceof Error ? thrown : new Error(String(thrown));
+  // One that was thrown across RPC has kept its fields, but not its class.
+  if (error.name === "SluiceError" && error.kind) return new SluiceError(error.kind, error.message);
   if (error.overloaded) return new SluiceError("overloaded", "The server is overloaded; try again shortly");
   log("error", "internal_error", { error: error.stack ?? error.message });
   if (/SQLITE_(FULL|IOERR|CANTOPEN)/.test(error.message)) {

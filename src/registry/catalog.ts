@@ -1,6 +1,6 @@
 import { queueId, queueTag, type Ref, refKey } from "../model/names.ts";
 import type { Status } from "../model/status.ts";
-import type { Sql } from "../storage/sql.ts";
+import type { Database } from "./schema.ts";
 
 export type Kind = "queue" | "exchange";
 export type Phase = "creating" | "ready" | "deleting";
@@ -12,9 +12,9 @@ type Row = Resource & Record<string, SqlStorageValue>;
 
 /** The names of all namespaces, queues and exchanges. */
 export class Catalog {
-  readonly #sql: Sql;
+  readonly #sql: Database;
 
-  constructor(sql: Sql) {
+  constructor(sql: Database) {
     this.#sql = sql;
   }
 

@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import { type Env, exchangeStub, queueStub } from "../env.ts";
+import { isRefusal, unwrap } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
 import { addressOf, parseRefKey, type Ref, refKey } from "../model/names.ts";
 import type { Status } from "../model/status.ts";
@@ -92,8 +93,9 @@ export class Lifecycle {
     const ref = { ns, name };
     if (kind === "exchange") return exchangeStub(this.#env, ref).destroy();
     for (const key of this.#catalog.exchangeKeysOf(ref)) {
-      // An exchange that refuses no longer exists, or drops the binding itself when it finds the queue gone.
-      await exchangeStub(this.#env, parseRefKey(key)).unbind({ ...ref, incarnation });
+      await unwrap(exchangeStub(this.#env, parseRefKey(key)).unbind({ ...ref, incarnation })).catch((error) => {
+        if (!isRefusal(error, "not_found")) throw error;
+      });
       this.#catalog.unlink(ref, key);
     }
     await queueStub(this.#env, addressOf(ref)).destroy();

@@ -8,24 +8,18 @@ import { defaultSettings, type QueueConfig, type Settings } from "../model/queue
 import { emptyStatus, type Status } from "../model/status.ts";
 import { randomHex } from "../model/text.ts";
 import { Alarm } from "../storage/alarm.ts";
-import { migrate } from "../storage/migrate.ts";
 import { Catalog, type Resource } from "./catalog.ts";
 import { Lifecycle } from "./lifecycle.ts";
-import { migrations } from "./schema.ts";
+import { openDatabase } from "./schema.ts";
 
 const toRef = ({ ns, name }: Resource): Ref => ({ ns, name });
 
 /** Knows what exists: names, the latest status of each queue, tokens and subscriptions. No message passes through it. */
 export class Registry extends DurableObject<Env> {
-  readonly #sql = this.ctx.storage.sql;
+  readonly #sql = openDatabase(this.ctx.storage);
   readonly #alarm = new Alarm(this.ctx);
   readonly #catalog = new Catalog(this.#sql);
   readonly #lifecycle = new Lifecycle(this.env, this.#catalog, this.#alarm);
-
-  constructor(ctx: DurableObjectState, env: Env) {
-    super(ctx, env);
-    ctx.storage.transactionSync(() => migrate(this.#sql, migrations));
-  }
 
   override alarm(): Promise<void> {
     return this.#alarm.handle(() => this.#lifecycle.finishSome());
@@ -39,8 +33,10 @@ export class Registry extends DurableObject<Env> {
 
   deleteNamespace(ns: string) {
     return outcome(async () => {
-      if (!this.#catalog.namespaces().includes(ns)) throw new SluiceError("not_found", "The namespace does not exist");
-      await this.#lifecycle.deleteNamespace(ns);
+      if (this.#catalog.namespaces().includes(ns)) return this.#lifecycle.deleteNamespace(ns);
+      // This may repeat a request that stopped half way.
+      await this.#lifecycle.finishSome();
+      throw new SluiceError("not_found", "The namespace does not exist");
     });
   }
 

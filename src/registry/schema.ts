@@ -1,4 +1,7 @@
-export const migrations = [
+import { migrate } from "../storage/migrate.ts";
+import type { Sql } from "../storage/sql.ts";
+
+const migrations = [
   `CREATE TABLE namespaces (ns TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
    -- phase: 'creating' and 'deleting' are promises that the alarm keeps after a crash; otherwise 'ready'
    -- record: a queue's latest status
@@ -13,3 +16,17 @@ export const migrations = [
    CREATE TABLE tokens (id TEXT PRIMARY KEY, hash TEXT NOT NULL, record TEXT NOT NULL) STRICT, WITHOUT ROWID;
    CREATE TABLE subscriptions (id TEXT PRIMARY KEY, ns TEXT NOT NULL, queue_id TEXT NOT NULL, record TEXT NOT NULL) STRICT;`,
 ];
+
+export type Database = Pick<Sql, "exec">;
+
+/** Migrates on first use. In the object's constructor, a refusal of newer data would reach no caller in its own words. */
+export function openDatabase(storage: DurableObjectStorage): Database {
+  let isMigrated = false;
+  return {
+    exec(query, ...values) {
+      if (!isMigrated) storage.transactionSync(() => migrate(storage.sql, migrations));
+      isMigrated = true;
+      return storage.sql.exec(query, ...values);
+    },
+  };
+}

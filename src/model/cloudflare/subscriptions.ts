@@ -1,10 +1,21 @@
 import * as z from "zod";
-import { numeric, optional, whole, word } from "../validate.ts";
+import { batchOf, numeric, optional, whole, word } from "../validate.ts";
+
+const SOURCE_FIELDS = 20;
 
 const text = z.string().min(1).max(256);
-const source = z.object({ type: text }).catchall(text);
+
+/** Its fields are counted before they are checked, so that a huge one is refused at once. */
+const source = z.preprocess(
+  (input, context) => {
+    if (typeof input === "object" && input !== null && Object.keys(input).length > SOURCE_FIELDS)
+      context.issues.push({ code: "custom", message: `must have at most ${SOURCE_FIELDS} fields`, input: undefined });
+    return input;
+  },
+  z.object({ type: text }).catchall(text),
+);
 const destination = z.strictObject({ type: z.literal("queues.queue"), queue_id: text.toLowerCase() });
-const events = z.array(text).min(1).max(100);
+const events = batchOf(text, 1, 100);
 
 export const updateSubscriptionRequest = z.object({
   name: optional(text),
