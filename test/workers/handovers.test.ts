@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { Courier } from "../../src/outbox/courier.ts";
 import { bodiesOf, createQueue, ok, queueAt, travel, uniqueName } from "./api.ts";
 
 const patiently = { timeout: 60_000 };
@@ -50,10 +51,15 @@ test("a redrive keeps a group's order when its first message awaits a retry", as
   expect(bodiesOf(await queue.pull())).toEqual([1]);
 });
 
-test("publishes to many queues at once stay within the platform's 10,000 timers", async () => {
-  const exchange = await createExchange();
-  const queues = await Promise.all(Array.from({ length: 60 }, () => createQueue()));
-  for (const queue of queues) await bind(exchange, queue);
-  await Promise.all(Array.from({ length: 200 }, (_, body) => ok("POST", `${exchange}/messages`, { body })));
-  for (const queue of queues) await pendingIn(queue).toBe(200);
+// Through the API this would take hundreds of queues.
+test("many publishes can wait for many queues, within the platform's 10,000 timers", async () => {
+  const targets = Array.from({ length: 500 }, (_, index) => `queue-${index}`);
+  const courier = new Courier({
+    advance: async (_, through) => (through === 0 ? "load" : undefined),
+    deliver: async () => 1,
+    touch: async () => {},
+  });
+  courier.start(targets, Date.now());
+  const publishes = Array.from({ length: 25 }, () => targets.map((target) => courier.reached(target, 1)));
+  expect(await Promise.all(publishes.flat())).not.toContain(false);
 });
