@@ -18,7 +18,9 @@ export function useApp({ app = {}, sluice = {} } = {}) {
   let queues = 0;
   const TEST = async (request) => {
     const batch = parse(await request.text());
-    return new Response(JSON.stringify((await handlers.get(batch.queue)(batch)) ?? []));
+    const steps = (await handlers.get(batch.queue)(batch)) ?? [];
+    // Node closes an idle connection after 5 s, and the app's handler would throw if it reused one just then.
+    return new Response(JSON.stringify(steps), { headers: { connection: "close" } });
   };
 
   const context = {
