@@ -8,7 +8,7 @@ import { invalid, SluiceError, toSluiceError, unwrap } from "../model/errors.ts"
 import { defaults, limits } from "../model/limits.ts";
 import { type Backlog, contentTypes, type Draft } from "../model/message.ts";
 import { addressOf, name, queueName } from "../model/names.ts";
-import { pack, weightOf } from "../model/pack.ts";
+import { lengthOf, pack } from "../model/pack.ts";
 import { camelCase, type SendOptions, toWireFields } from "../model/send-options.ts";
 import { batchOf, optional, validate, word } from "../model/validate.ts";
 import { encodeBody } from "./bodies.ts";
@@ -98,7 +98,7 @@ export class Producer extends WorkerEntrypoint<Env, ProducerProps> {
     try {
       const { ns, queue, exchange = "" } = this.#props();
       const drafts = read();
-      if (drafts.reduce((sum, draft) => sum + weightOf(draft), 0) > limits.requestBytes) {
+      if (drafts.reduce((sum, draft) => sum + lengthOf(draft), 0) > limits.requestBytes) {
         throw new SluiceError(
           "request_too_large",
           `The batch is over ${limits.requestBytes} bytes; send fewer messages at once`,

@@ -105,3 +105,10 @@ test("serializing lets class instances, toJSON and generators through", async ()
     new Uint8Array([1]),
   ]);
 });
+
+test("a body at the size limit is taken, however much JSON would escape it", async () => {
+  const { queue, producer } = await bound();
+  const body = "\u0001".repeat(1_000_000);
+  await producer.send(body, { contentType: "text" });
+  expect((await queue.pull())[0].body === body).toBe(true);
+});
