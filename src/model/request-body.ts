@@ -130,10 +130,4 @@ export async function discardBody(request: Request): Promise<void> {
   }
 }
 
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new SluiceError("malformed", `The request body is not JSON: ${(error as Error).message}`);
-  }
-}
+export { parseJson } from "./validate.ts";

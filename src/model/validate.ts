@@ -2,7 +2,6 @@ import * as z from "zod";
 import { type ErrorKind, SluiceError } from "./errors.ts";
 import { checkShape } from "./json-scanner.ts";
 import { limits } from "./limits.ts";
-import { parseJson } from "./request-body.ts";
 import { byteLength, quote } from "./text.ts";
 
 type Issue = z.core.$ZodRawIssue;
@@ -57,6 +56,14 @@ export function validate<S extends z.ZodType>(schema: S, input: unknown): z.outp
     value: isSecret || unknown.length > 0 ? undefined : ifShort(issue.input),
     target: ifShort(input),
   });
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new SluiceError("malformed", `The request body is not JSON: ${(error as Error).message}`);
+  }
 }
 
 export function parseRequest(text: string): unknown {

@@ -19,6 +19,7 @@ const lease = fc.tuple(message, counter, hex(10)).map(([{ id, prefix, seq }, num
 });
 const name = fc.stringMatching(/^[a-z0-9]([a-z0-9._-]{0,61}[a-z0-9])?$/, { size: "max" });
 const cursor = fc.record({
+  passed: below(Number.MAX_SAFE_INTEGER),
   place: fc.tuple(below(8 * POSITIONS), counter),
   queue: fc.option(
     fc.tuple(name, name).map((names) => names.join("/")),
@@ -83,11 +84,12 @@ test("every cursor that a page can give is accepted, and leads to the same place
   );
 });
 
-test("a damaged cursor is refused, or is a place of two whole numbers", () => {
+test("a damaged cursor is refused, or is read as whole numbers", () => {
   fc.assert(
     fc.property(damaged(cursor.map(formatCursor)), (text) => {
       if (!pageQuery.safeParse({ cursor: text }).success) return;
-      expect(parseCursor(text).place.map(Number.isInteger)).toEqual([true, true]);
+      const { passed, place } = parseCursor(text);
+      expect([passed, ...place].map(Number.isInteger)).toEqual([true, true, true]);
     }),
     runs(1000),
   );

@@ -47,7 +47,7 @@ async function populate(template) {
     ref: leases,
     cron: ["* * * * *", "0 0 29 2 *"],
     timezone: ["UTC", "Europe/Paris"],
-    cursor: ["0", "1.1", `9999999999999999.1.${ns}/a`],
+    cursor: ["0", "0.1.1", `1.9999999999999999.1.${ns}/a`],
     pattern: ["a", "#", "*.b"],
     wait_ms: [0, 1],
   };
@@ -100,13 +100,14 @@ test.each(operations)("%s %s never fails, and changes nothing when it refuses", 
   // Requests build on each other, so a failure is shown as it came instead of being shrunk.
   let before = await look();
   const { seed, numRuns } = runs(operation.requestBody ? 20 : 6);
-  for (const { path, headers, body } of fc.sample(requests, { seed: seed * 1000 + names, numRuns })) {
+  for (const { path, headers, body } of fc.sample(requests, {
+    seed: seed * 1000 + Object.keys(paths).indexOf(template),
+    numRuns,
+  })) {
     const { status, text, json } = await call(method, path, body, headers);
     const story = `${method} ${path.slice(0, 500)} ${body?.slice(0, 2000)} gave ${status} ${text.slice(0, 500)}`;
     expect(status, story).toBeLessThan(500);
-    if (status >= 400) expect(json.error?.message ?? json.errors[0].message, story).toMatch(/^.{10,600}$/s);
-    if (process.env.FUZZ_STATS)
-      (await import("node:fs")).appendFileSync(process.env.FUZZ_STATS, `${method} ${template} ${status}\n`);
+    if (status >= 400) expect(json?.error?.message ?? json?.errors[0].message, story).toMatch(/^.{10,600}$/s);
     if (isRead) continue;
     const after = await look();
     if (status >= 400) expect(after, story).toEqual(before);
