@@ -21,6 +21,8 @@ const counted: ListName[] = ["pending", "inFlight", "scheduled", "deadLettered"]
 function QueueRow({ row, hasNamespace }: { row: Row; hasNamespace: boolean }) {
   const { queue, counts, findings, traffic, oldestPendingAgeMs: waitedMs } = row;
   const [worst, ...others] = findings;
+  const holdsDead = (list: ListName) =>
+    list === "deadLettered" || (list === "pending" && row.deadLetters > counts.deadLettered);
   return (
     <tr>
       <th scope="row">
@@ -36,7 +38,7 @@ function QueueRow({ row, hasNamespace }: { row: Row; hasNamespace: boolean }) {
         {others.length > 0 && <small> +{others.length}</small>}
       </td>
       {counted.map((list) => (
-        <td key={list} class={`number ${list}`} data-label={columns[listPaths[list] as Sort]}>
+        <td key={list} class={`number ${holdsDead(list) ? "dead" : ""}`} data-label={columns[listPaths[list] as Sort]}>
           {counts[list] > 0 ? (
             <a href={queueLink(queue, listPaths[list])}>{number(counts[list])}</a>
           ) : (

@@ -42,9 +42,11 @@ function optionsFor(element: HTMLElement, lines: Line[]): uPlot.Options {
     font: `11px ${getComputedStyle(element).fontFamily}`,
     ticks: { show: false },
   };
+  const isRate = lines.every(({ field }) => field !== "backlog");
+  const latest = isRate ? "This minute" : "Now";
   const veil = resolve("surface", 60);
   return {
-    hooks: { draw: [(plot) => veilLastMinute(plot, veil)] },
+    hooks: { draw: isRate ? [(plot) => veilLastMinute(plot, veil)] : [] },
     width: element.clientWidth,
     height: HEIGHT,
     ms: 1,
@@ -62,7 +64,7 @@ function optionsFor(element: HTMLElement, lines: Line[]): uPlot.Options {
       },
     ],
     series: [
-      { value: (_, at) => (at == null ? "This minute" : clock.format(at)) },
+      { value: (_, at) => (at == null ? latest : clock.format(at)) },
       ...lines.map(
         ({ label, colour, isFilled }): uPlot.Series => ({
           label,
