@@ -94,7 +94,10 @@ test.each(operations)("%s %s never fails, and changes nothing when it refuses", 
     for (const { status, text } of replies) expect(status, text).toBeLessThan(500);
     return replies.map(({ json }) => json);
   };
-  const requests = requestsFor(template, operation, known).filter(isHarmless);
+  const requests = requestsFor(template, operation, known)
+    .filter(isHarmless)
+    // The platform itself refuses a longer one.
+    .filter(({ path }) => path.length < 16_000);
   const isRead = method === "GET";
 
   // Requests build on each other, so a failure is shown as it came instead of being shrunk.
