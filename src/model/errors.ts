@@ -76,7 +76,8 @@ export function toSluiceError(thrown: unknown): SluiceError {
   if (/SQLITE_(FULL|IOERR|CANTOPEN)/.test(error.message)) {
     return new SluiceError("unavailable", "The server cannot write to its disk, which may be full; try again later");
   }
-  if (error.retryable || error.durableObjectReset) {
+  // The runtime hides the cause of its own failures, such as a database that it cannot open on a full disk.
+  if (error.retryable || error.durableObjectReset || error.message.startsWith("internal error")) {
     return new SluiceError("unavailable", "The storage behind this request was restarted; try again");
   }
   return new SluiceError("internal", "Internal error; the server's log has the cause");

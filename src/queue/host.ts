@@ -63,7 +63,10 @@ export class Host {
       begin: tick,
       isFull: (q) => q.hasRepliedEnough,
       end: (q, now, later) => this.#end(q, now, later),
-      rolledBack: () => this.#alarm.forget(),
+      rolledBack: () => {
+        this.#alarm.forget();
+        this.#waiters.rollBack();
+      },
     });
     this.forwarder = createForwarder(env, this.#committer);
     this.#pusher = new Pusher(env, this.#committer);

@@ -17,6 +17,8 @@ export interface Waiter {
 /** The long polls that are waiting for a message. */
 export class Waiters {
   readonly #waiting = new Set<Waiter>();
+  /** Those that the open commit has added. */
+  readonly #uncommitted = new Set<Waiter>();
 
   get isEmpty(): boolean {
     return this.#waiting.size === 0;
@@ -27,6 +29,13 @@ export class Waiters {
       throw new SluiceError("overloaded", `${MAX_WAITERS} pulls are already waiting on this queue; try again shortly`);
     }
     this.#waiting.add(waiter);
+    this.#uncommitted.add(waiter);
+  }
+
+  /** Their pulls run again. Served meanwhile, each would lease a batch that nobody receives. */
+  rollBack(): void {
+    for (const waiter of this.#uncommitted) this.#waiting.delete(waiter);
+    this.#uncommitted.clear();
   }
 
   finish(waiter: Waiter, deliveries: Delivery[] = []): void {
@@ -46,6 +55,7 @@ export class Waiters {
 
   /** Leases to the newest first, since old ones may have been abandoned. Returns when to look again. */
   serve(q: Engine, now: number, later: Later): number {
+    if (this.#uncommitted.size > 0) later(() => this.#uncommitted.clear());
     if (this.isEmpty) return NEVER;
     if (q.settings.paused || isPushed(q.config.consumer)) {
       later(() => this.dismiss());

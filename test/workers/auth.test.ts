@@ -32,6 +32,24 @@ describe("the admin token", () => {
   });
 });
 
+test("a page on another origin may ask first without a token, and read refusals", async () => {
+  const origin = { origin: "https://app.test", authorization: "" };
+  const asking = {
+    ...origin,
+    "access-control-request-method": "POST",
+    "access-control-request-headers": "authorization",
+  };
+  const preflight = await call("OPTIONS", "/api/queues", undefined, asking);
+  expect([preflight.status, preflight.headers.get("access-control-allow-headers")]).toEqual([204, "authorization"]);
+  const refused = await call(
+    "POST",
+    "/accounts/default/queues/missing/messages",
+    { body: 1 },
+    { origin: origin.origin },
+  );
+  expect([refused.status, refused.headers.get("access-control-allow-origin")]).toEqual([404, "*"]);
+});
+
 describe("a scoped token", () => {
   test("is shown once, and stored only as a hash", async () => {
     const { id, token } = await ok("POST", "/api/tokens", { name: "ci", scopes: ["SEND"], queues: ["Orders"] });
