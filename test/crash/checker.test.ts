@@ -53,7 +53,7 @@ test("a delivery is a fault if it was asked for after the ack was confirmed", ()
     const early = history.now();
     history.confirmAck(id(1));
     history.confirmAck(id(2));
-    history.deliver("p:0:0", id(1), early);
+    history.deliver("p:0:0", id(1), { askedAt: early });
     history.deliver("p:0:1", id(2));
   });
   expect(faults).toEqual({ afterAck: ["p:0:1"] });
@@ -66,6 +66,14 @@ test("order goes by how messages were stored, not by when they arrived", () => {
   };
   expect(faultsAfter(arriving(1, 2), { isOrdered: true })).toEqual({ outOfOrder: ["p:0:0"] });
   expect(faultsAfter(arriving(2, 1), { isOrdered: true })).toEqual({});
+});
+
+test("a group's messages must first arrive in turn, though one may come again", () => {
+  const arriving = (indexes) => (history) => {
+    for (const index of indexes) history.deliver(`p:0:${index}`, id(index), { group: "a" });
+  };
+  expect(faultsAfter(arriving([1, 0]))).toEqual({ outOfTurn: ["p:0:0"] });
+  expect(faultsAfter(arriving([0, 1, 0]))).toEqual({});
 });
 
 test("redeliveries and unconfirmed arrivals are counted", () => {

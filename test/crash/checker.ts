@@ -1,10 +1,20 @@
+import { parseId } from "../../src/model/ids.ts";
+
+interface Delivery {
+  value: string;
+  id: string;
+  group?: string;
+  /** When the pull began, since an ack may overtake a reply that is on its way. */
+  askedAt: number;
+}
+
 /** What the clients of one queue saw. A message goes by a value that no other has. */
 export class History {
   /** Values that were sent, whatever the answer, with how many copies the sends could fairly have made. */
   readonly attempted = new Map<string, number>();
   readonly confirmed = new Set<string>();
 
-  readonly deliveries: { value: string; id: string; askedAt: number }[] = [];
+  readonly deliveries: Delivery[] = [];
   readonly acks = new Map<string, number>();
   #clock = 0;
 
@@ -22,9 +32,8 @@ export class History {
     for (const value of values) this.confirmed.add(value);
   }
 
-  /** @param askedAt when the pull began, since an ack may overtake a reply that is on its way */
-  deliver(value: string, id: string, askedAt = this.now()): void {
-    this.deliveries.push({ value, id, askedAt });
+  deliver(value: string, id: string, { group, askedAt = this.now() }: Partial<Delivery> = {}): void {
+    this.deliveries.push({ value, id, group, askedAt });
   }
 
   confirmAck(id: string): void {
@@ -64,16 +73,31 @@ export function check({ attempted, confirmed, deliveries, acks }: History, { isO
         .map(([value]) => value),
       torn: [...attempted.keys()].filter((value) => batches.has(batchOf(value)) && !copies.has(value)),
       afterAck: deliveries.filter(({ id, askedAt }) => askedAt > (acks.get(id) ?? askedAt)).map(({ value }) => value),
+      outOfTurn: outOfTurn(deliveries),
       outOfOrder: isOrdered ? outOfOrder(deliveries) : [],
     },
   };
 }
 
 const batchOf = (value: string) => value.slice(0, value.lastIndexOf(":"));
+const seqOf = (id: string) => parseId(id).seq;
+
+/** Messages that first arrived after a later one of their group. */
+function outOfTurn(deliveries: Delivery[]): string[] {
+  const seen = new Set<string>();
+  const newest = new Map<string, number>();
+  return deliveries.flatMap(({ value, id, group }) => {
+    if (group === undefined || seen.has(id)) return [];
+    const previous = newest.get(group) ?? -1;
+    seen.add(id);
+    newest.set(group, Math.max(seqOf(id), previous));
+    return seqOf(id) < previous ? [value] : [];
+  });
+}
 
 /** A redelivery comes late, so this goes by the sequence number that ends an id. */
-function outOfOrder(deliveries: History["deliveries"]): string[] {
-  const stored = deliveries.toSorted((a, b) => a.id.slice(-12).localeCompare(b.id.slice(-12)));
+function outOfOrder(deliveries: Delivery[]): string[] {
+  const stored = deliveries.toSorted((a, b) => seqOf(a.id) - seqOf(b.id));
   const newest = new Map<string, number>();
   return [...new Set(stored.map(({ value }) => value))].filter((value) => {
     const [producer, batch, index] = value.split(":");

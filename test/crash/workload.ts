@@ -100,7 +100,7 @@ export class Workload {
   #options() {
     const draw = this.#random();
     if (draw < 0.03) return { delay_seconds: 0.5 };
-    return draw < 0.06 ? { group: `group-${Math.floor(this.#random() * 50)}` } : {};
+    return draw < 0.15 ? { group: `group-${Math.floor(this.#random() * 20)}` } : {};
   }
 
   async #consume(queue, handle): Promise<void> {
@@ -118,7 +118,7 @@ export class Workload {
     const history = this.histories[queue.name];
     const retried = messages.filter(({ id }) => !history.acks.has(id) && this.#random() < 0.03);
     const taken = messages.filter((message) => !retried.includes(message));
-    for (const { body, id } of taken) history.deliver(JSON.parse(body), id, askedAt);
+    for (const { body, id, group } of taken) history.deliver(JSON.parse(body), id, { group, askedAt });
     const { warnings } = await queue.ack(taken);
     for (const { id, lease_id } of taken) if (!(lease_id in warnings)) history.confirmAck(id);
     if (retried.length > 0) await queue.retry(retried);
@@ -128,8 +128,8 @@ export class Workload {
     // A push that a crash cuts short was never delivered.
     const { messages = [] } = await json(request).catch(() => ({}));
     const retried = messages.filter(() => this.#random() < 0.03);
-    for (const message of messages)
-      if (!retried.includes(message)) this.histories.pushed.deliver(JSON.parse(message.body), message.id);
+    for (const { body, id, group } of messages.filter((message) => !retried.includes(message)))
+      this.histories.pushed.deliver(JSON.parse(body), id, { group });
     response.end(JSON.stringify({ retries: retried.map(({ id }) => ({ id })) }));
   }
 
