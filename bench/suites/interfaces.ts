@@ -38,7 +38,7 @@ async function commandLine(): Promise<void> {
   const runs = Object.entries({
     send: await runCommand(server, ["send", "original", "--file", bodies], discarded),
     export: await runCommand(server, ["export", "original"], exported),
-    import: await runCommand(server, ["import", "copy", exported], discarded),
+    import: await runCommand(server, ["import", exported, "--queue", "copy"], discarded),
   });
   await expectLeft([original, copy], MESSAGES);
   await drain([copy], { from: 0, count: MESSAGES }, BULK);
