@@ -4,7 +4,7 @@ import { PassThrough, pipeline } from "node:stream";
 import { BadLine, Failure } from "./failure.ts";
 import { digits } from "./format.ts";
 
-const CHUNK_BYTES = 512 * 1024;
+const READ_AHEAD_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;
 const NOT_UTF8 = "is not valid UTF-8; save it as UTF-8";
 
@@ -17,11 +17,12 @@ export async function sizeOf(file: string): Promise<number | undefined> {
   return stats?.isFile() ? stats.size : undefined;
 }
 
-/** Yields what has arrived so far: large chunks from a quick source, and each line of a slow one at once. */
+/** A pipe is read ahead, so that a quick source gives large chunks while a slow one gives each line at once. */
 async function* readChunks(file: string, signal?: AbortSignal): AsyncGenerator<Buffer> {
-  const source = file === "-" ? process.stdin : createReadStream(file, { highWaterMark: CHUNK_BYTES });
+  const highWaterMark = (await sizeOf(file)) === undefined ? READ_AHEAD_BYTES : undefined;
+  const source = file === "-" ? process.stdin : createReadStream(file);
   try {
-    yield* pipeline(source, new PassThrough({ highWaterMark: CHUNK_BYTES, signal }), () => {});
+    yield* pipeline(source, new PassThrough({ highWaterMark, signal }), () => {});
   } catch (error) {
     signal?.throwIfAborted();
     throw new Failure("input", `Cannot read ${file}: ${(error as Error).message}`);
@@ -70,7 +71,8 @@ export async function* readLines(file: string, options: LineOptions): AsyncGener
   const { maxBytes, from = 1, signal } = options;
   let number = 0;
   let offset = 0;
-  let rest: Buffer = Buffer.alloc(0);
+  /** The start of a line that has not ended yet. */
+  const pieces: Buffer[] = [];
 
   // The margin is for a byte-order mark and a line ending.
   const checkLength = (bytes: number, line: number) => {
@@ -80,7 +82,8 @@ export async function* readLines(file: string, options: LineOptions): AsyncGener
   function* split(chunk: Buffer): Generator<Line> {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
-      const bytes = chunk.subarray(start, end);
+      const piece = chunk.subarray(start, end);
+      const bytes = pieces.length > 0 ? Buffer.concat([...pieces.splice(0), piece]) : piece;
       start = end + 1;
       offset += bytes.length + 1;
       if (++number < from) continue;
@@ -88,20 +91,26 @@ export async function* readLines(file: string, options: LineOptions): AsyncGener
       const text = decodeLine(bytes, number);
       if (text.trim() !== "") yield { number, text, bytes: bytes.length, offset };
     }
-    rest = chunk.subarray(start);
-    if (number + 1 < from) rest = rest.subarray(0, 0);
-    checkLength(rest.length, number + 1);
+    if (number + 1 >= from) pieces.push(chunk.subarray(start));
+    checkLength(
+      pieces.reduce((sum, { length }) => sum + length, 0),
+      number + 1,
+    );
   }
 
-  for await (const chunk of readChunks(file, signal)) yield split(Buffer.concat([rest, chunk]));
-  yield split(Buffer.concat([rest, Buffer.of(NEWLINE)]));
+  for await (const chunk of readChunks(file, signal)) yield split(chunk);
+  yield split(Buffer.of(NEWLINE));
 }
 
 function decodeLine(bytes: Uint8Array, number: number): string {
+  let text: string;
   try {
-    const text = decoder.decode(bytes);
-    return text.endsWith("\r") ? text.slice(0, -1) : text;
+    text = decoder.decode(bytes);
   } catch {
     throw new BadLine(number, NOT_UTF8);
   }
+  const end = text.indexOf("\r");
+  if (end === -1) return text;
+  if (text.slice(end).trim() !== "") throw new BadLine(number, "holds a CR with no LF; end lines with LF or CRLF");
+  return text.slice(0, end);
 }

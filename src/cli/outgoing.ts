@@ -105,7 +105,13 @@ export async function sendLines(
       try {
         return { message: { ...options, body: new JsonText(text.trim()) }, bytes: overhead + bytes };
       } catch (error) {
-        throw new BadLine(number, (error as Error).message);
+        const isSpread = /^\s*[[{]\s*$/.test(text);
+        throw new BadLine(
+          number,
+          isSpread
+            ? 'starts a value that spans lines; each line must be one whole body, as "jq -c" writes them'
+            : (error as Error).message,
+        );
       }
     },
   });

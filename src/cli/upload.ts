@@ -45,8 +45,9 @@ export class Upload<T> {
     const interrupted = interruption();
     const ended = new AbortController();
     interrupted.addEventListener("abort", () => ended.abort(interrupted.reason));
-    const tasks = this.#tasks(file, ended.signal);
-    await withProgress(this.#target.label, await sizeOf(file), async (advance) => {
+    const size = await sizeOf(file);
+    const tasks = this.#tasks(file, size === undefined, ended.signal);
+    await withProgress(this.#target.label, size, async (advance) => {
       try {
         for (let task = await tasks.next(); !task.done; ) {
           interrupted.throwIfAborted();
@@ -64,7 +65,7 @@ export class Upload<T> {
     });
   }
 
-  async *#tasks(file: string, signal: AbortSignal): AsyncGenerator<() => Promise<void>> {
+  async *#tasks(file: string, isPipe: boolean, signal: AbortSignal): AsyncGenerator<() => Promise<void>> {
     const { maxLineBytes, fromLine, read } = this.#target;
     let batch: Waiting<T>[] = [];
     let bytes = 0;
@@ -86,8 +87,10 @@ export class Upload<T> {
           batch.push({ line, message: entry.message });
           bytes += entry.bytes + 1;
         }
-        yield* flush();
+        // A pipe may fall silent for long.
+        if (isPipe) yield* flush();
       }
+      yield* flush();
     } catch (error) {
       yield* flush();
       throw error;

@@ -44,6 +44,8 @@ test("a file is sent in order across batches and chunks, whatever its line endin
 test.for([
   ["is not JSON", Buffer.from("{oops")],
   ["is not valid UTF-8", Buffer.from('"caf\xe9"', "latin1")],
+  ["holds a CR with no LF", Buffer.from("1\r2")],
+  ["starts a value that spans lines", Buffer.from("[")],
   ["is over the limit", Buffer.from(JSON.stringify("x".repeat(1_100_000)))],
   ["is nested more than 100 deep", Buffer.from("[".repeat(101) + "]".repeat(101))],
 ])("at a line that %s, all before it is sent and nothing after", async ([problem, line], { expect, cli }) => {
