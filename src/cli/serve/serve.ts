@@ -25,8 +25,6 @@ export async function serve({ host, port, data, paused, devRegistry, bind = {} }
   const registryPath = resolve(process.env.WRANGLER_REGISTRY_PATH ?? getDefaultDevRegistryPath());
   const registry = devRegistry ? { path: registryPath, bindings: bind } : undefined;
   const isPaused = paused || isOn(process.env.SLUICE_PAUSED);
-  // Losing the reader of the log is no reason to stop serving.
-  for (const output of [process.stdout, process.stderr]) output.removeAllListeners("error").on("error", () => {});
 
   const folder = await openDataFolder(resolve(data));
   try {
