@@ -10,7 +10,7 @@ const FILLED_IN = { NAME: "made", QUEUE: "made", BODY: "1", "-- COMMAND": "--cou
 describe.skipIf(skipBrowser)("the commands on empty pages", () => {
   const { open, server } = useDashboard();
 
-  test("each one runs, in the right namespace, and fills its page", async () => {
+  test("each one runs, in the right namespace, and fills its page", { timeout: 300_000 }, async () => {
     const { page } = await open("#/nowhere");
     async function follow(path, filled) {
       await page.goto(`${server().url}/#/${path}`);

@@ -96,7 +96,7 @@ describe.skipIf(skipBrowser)("managing from the dashboard", () => {
     const jobs = await queue("outlived");
     await jobs.sendBatch([{ body: 1 }, { body: 2 }]);
     const { page } = await open("#/queues/default/outlived/settings");
-    await page.clock.fastForward("02:00:00");
+    await page.clock.setSystemTime(Date.now() + 7_200_000);
     await button(card(page, "Queue"), "Edit").click();
     await submit(page, "Save", { "Keep unsettled messages (seconds)": "3600" });
     await button(dialog(page), "Save and delete 2 messages").waitFor();

@@ -14,7 +14,7 @@ describe.skipIf(skipBrowser)("watching from the dashboard", () => {
   async function passPolls(page, requests, count) {
     const wanted = requests.length + count;
     await eventually(async () => {
-      await page.clock.fastForward("01:00");
+      await page.clock.fastForward("00:05");
       return requests.length;
     }).toBeGreaterThanOrEqual(wanted);
   }
