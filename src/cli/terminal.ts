@@ -49,12 +49,14 @@ export async function ask(question: string): Promise<void> {
   }
   const { createInterface } = await import("node:readline");
   const prompt = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await new Promise<string>((resolve) => {
-    prompt.on("close", () => resolve(""));
+  const answer = await new Promise<string | undefined>((resolve) => {
+    prompt.on("close", () => resolve(undefined));
     prompt.question(`${inert(question)} [y/N] `, resolve);
   });
   prompt.close();
-  if (!/^y(es)?$/i.test(answer.trim())) throw new Failure("failed", "Nothing was changed");
+  // Ctrl-C and Ctrl-D leave the cursor after the question.
+  if (answer === undefined) note("");
+  if (!/^y(es)?$/i.test(answer?.trim() ?? "")) throw new Failure("failed", "Nothing was changed");
 }
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
