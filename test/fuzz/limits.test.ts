@@ -15,6 +15,8 @@ const SUBSCRIBE = "/accounts/default/event_subscriptions/subscriptions";
 const MB = 1_000_000;
 const list = (item, count) => `[${Array(count).fill(item)}]`;
 const keys = (value, count) => `{${Array.from({ length: count }, (_, index) => `"${index.toString(36)}":${value}`)}}`;
+const subscription = (source, events) =>
+  `{"source":${source},"events":${events},"destination":{"type":"queues.queue","queue_id":"${queue.name}"}}`;
 
 async function expectUntouched() {
   expect((await ok("GET", queue.api)).totals.sent).toBe(0);
@@ -107,8 +109,8 @@ test.each([
   ["messages", `${SEND}/batch`, () => `{"messages":${list("{}", 600_000)}}`, /messages must be at most 1000 items/],
   ["acks", `${SEND}/ack`, () => `{"acks":${list(0, 200_000)}}`, /acks must be at most 1000 items/],
   ["ids", `${queue.api}/redrive`, () => `{"ids":"${",".repeat(MB)}"}`, /ids must be at most 1000 items/],
-  ["events", SUBSCRIBE, () => `{"source":{"type":"r2"},"events":${list(0, 200_000)}}`, /events must be at most 100 /],
-  ["a source", SUBSCRIBE, () => `{"source":${keys(0, 200_000)}}`, /source must have at most/],
+  ["events", SUBSCRIBE, () => subscription('{"type":"r2"}', list(0, 200_000)), /events must be at most 100 /],
+  ["a source", SUBSCRIBE, () => subscription(keys(0, 200_000), '["a"]'), /source must have at most/],
   ["values", `${queue.api}/import`, () => `{"messages":${list("{}", 2_600_000)}}`, /more than 500000 values/],
   ["an import", `${queue.api}/import`, () => " ".repeat(8 * MB + 1), /over 8000000 bytes/],
 ])("going far past the limit on %s gets a short refusal, in bounded memory", async (_, path, makeBody, message) => {
