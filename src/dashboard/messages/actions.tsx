@@ -75,20 +75,20 @@ function redrive(target: Target): void {
 
 function purge(target: Target): void {
   const { queue, list, filter } = target;
-  const isPartial = list === "scheduled";
+  const spared = list === "scheduled" ? ", except named schedules and messages that wait for a retry" : "";
   ask({
     title: `Delete ${nouns[list]}s?`,
     count: () => countIn(queue, [list], filter),
     describe: (count) => (
       <>
         <Matches {...target} count={count} noun={nouns[list]} /> will be deleted
-        {isPartial && ", except named schedules and messages that wait for a retry"}. This cannot be undone.
+        {spared}. This cannot be undone.
       </>
     ),
-    submit: (count) => `Delete ${isPartial ? "up to " : ""}${plural(count, "message")}`,
+    submit: (count) => `Delete ${spared ? "up to " : ""}${plural(count, "message")}`,
     async run() {
       const deleted = await queue.purgeList(list, filter);
-      return `Deleted ${deleted === undefined ? `the ${nouns[list]}s` : plural(deleted, "message")}`;
+      return `Deleted ${deleted === undefined ? `the ${nouns[list]}s${spared}` : plural(deleted, "message")}`;
     },
   });
 }
