@@ -129,5 +129,3 @@ export async function discardBody(request: Request): Promise<void> {
     // The client has left or stalled, or the body was read before.
   }
 }
-
-export { parseJson } from "./validate.ts";

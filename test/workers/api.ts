@@ -1,9 +1,18 @@
 import { createExecutionContext, runDurableObjectAlarm } from "cloudflare:test";
 import { env } from "cloudflare:workers";
-import { afterEach, expect, vi } from "vitest";
+import { afterEach, beforeEach, expect, vi } from "vitest";
 import { exchangeStub, queueStub } from "../../src/env.ts";
 import worker from "../../src/index.ts";
 import { addressOf } from "../../src/model/names.ts";
+
+// Vitest waits for ever for a line that an aborted object has logged, so lines are kept here, and shown if the test fails.
+const logged = [];
+console.warn = console.error = (line) => logged.push(line);
+
+beforeEach(({ onTestFailed }) => {
+  logged.length = 0;
+  onTestFailed(() => console.log(logged.join("\n")));
+});
 
 afterEach(() => {
   vi.useRealTimers();

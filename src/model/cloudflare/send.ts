@@ -3,9 +3,8 @@ import { checkTimes, field, fieldPath, toContent } from "../draft.ts";
 import { invalid } from "../errors.ts";
 import { scanBodies, scanBody } from "../json-scanner.ts";
 import type { Content, Draft, Idempotency } from "../message.ts";
-import { parseJson } from "../request-body.ts";
 import { sha256 } from "../text.ts";
-import { batchOf, ignoredFields, key, optional, toMs, validate, word } from "../validate.ts";
+import { batchOf, ignoredFields, key, optional, parseJson, toMs, validate, word } from "../validate.ts";
 
 const schedule = z.strictObject({
   cron: optional(field.cron),
