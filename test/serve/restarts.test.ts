@@ -43,6 +43,17 @@ test("workerd comes back on the same port each time that it dies", async () => {
   expect(server.output()).toContain('{"level":"error","event":"workerd_restart","cause":"SIGKILL"}');
 });
 
+test("workerd comes back even if it dies again as it starts", async () => {
+  const server = await serve();
+  let killed = 0;
+  for (let deaths = 0; deaths < 3; deaths++) {
+    await expect.poll(() => workerdOf(server), { ...patiently, interval: 1 }).not.toBe(killed);
+    killed = workerdOf(server);
+    process.kill(killed, "SIGKILL");
+  }
+  await expect.poll(async () => (await fetch(`${server.url}/health`)).status, patiently).toBe(200);
+});
+
 test("kill -9 of Node alone takes workerd with it, and the next server starts at once on the same port", async () => {
   const first = await serve({ data: scratch() });
   const workerd = workerdOf(first);
