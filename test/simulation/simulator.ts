@@ -24,21 +24,23 @@ async function startWorkerd() {
 }
 
 /**
- * Plays the scenarios of `seed`, `seed + 1` and so on, until they have had this many operations.
+ * Plays the `written` scenarios, then those of `seed`, `seed + 1` and so on, until they have had this many operations.
  * A failure is thrown, with the command that replays it. With `shrink`, it is first cut to its fewest steps.
  */
-export async function simulate({ seed, operations, shrink = false, onProgress = (_) => {} }) {
+export async function simulate({ seed, operations, shrink = false, written = [], onProgress = (_) => {} }) {
   const workerd = await startWorkerd();
   const result = { scenarios: 0, operations: 0, reached: Object.fromEntries(situations.map((name) => [name, 0])) };
-  const holds = fc.asyncProperty(scenario, async (played) => {
+  const play = async (played) => {
     const response = await workerd.dispatchFetch("http://simulator/", { method: "POST", body: JSON.stringify(played) });
     if (!response.ok) throw new Error(await response.text());
     const { failure, situations: reached } = await response.json();
     if (failure) throw new Error(failure);
     result.operations += played.steps.length;
     for (const [name, count] of Object.entries(reached)) result.reached[name] += count;
-  });
+  };
+  const holds = fc.asyncProperty(scenario, play);
   try {
+    for (const played of written) await play(played);
     for (; result.operations < operations; result.scenarios++) {
       const own = seed + result.scenarios;
       const run = await fc.check(holds, { seed: own, numRuns: 1, unbiased: true, endOnFailure: !shrink });

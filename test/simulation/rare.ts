@@ -1,0 +1,30 @@
+// Scenarios written out for the situations that chance brings only in a long run.
+
+const setup = [
+  { kind: "createQueue", queue: 0, consumer: { deadLetterTo: 1, settings: { maxRetries: 3, leaseMs: 30_000 } } },
+  { kind: "createQueue", queue: 1 },
+];
+
+const send = (...batch) => ({ kind: "send", queue: 0, batch });
+const pull = { kind: "pull", queue: 0, request: { max: 10 } };
+const leases = { from: "held", skip: 0, count: 10, stride: 1 };
+
+const moreExpiresThanOneSlice = [
+  send({ copies: 130, isScattered: true, ttlMs: 1_000 }, { copies: 1 }),
+  { kind: "lateAlarms", ms: 2_000, pace: "none" },
+  pull,
+];
+
+const redriveFindsItsOriginDeleted = [
+  send({ copies: 3, group: "g" }, { copies: 3 }),
+  pull,
+  { kind: "settle", queue: 0, acks: [], retries: [{ leases, deadLetter: true }] },
+  { kind: "deleteQueue", queue: 0 },
+  { kind: "redrive", queue: 1 },
+];
+
+const bodiesOutgrowOneReply = [send({ copies: 4, shape: "huge" }), pull, pull];
+
+export const rareScenarios = [moreExpiresThanOneSlice, redriveFindsItsOriginDeleted, bodiesOutgrowOneReply].map(
+  (steps) => ({ seed: 1, setup, steps }),
+);
