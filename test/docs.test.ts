@@ -15,16 +15,25 @@ const pages = ["README.md", ...readdirSync(join(root, "docs")).map((name) => `do
   .filter((path) => path.endsWith(".md"))
   .map((path) => ({ path, text: readFileSync(join(root, path), "utf8") }));
 
-const examplesIn = (text) => [...text.matchAll(/^```(sh|ts)\n([\s\S]*?)^```/gm)].map(([, kind, code]) => ({ kind, code }));
+const examplesIn = (text) =>
+  [...text.matchAll(/^```(sh|ts)\n([\s\S]*?)^```/gm)].map(([, kind, code]) => ({ kind, code }));
 
 /** A user's project, with Sluice installed. */
 function installInto(folder) {
   mkdirSync(join(folder, "node_modules/.bin"), { recursive: true });
   symlinkSync(root, join(folder, "node_modules/sluice-mq"));
-  for (const name of ["@types", "cloudflare", "zod"]) symlinkSync(join(root, "node_modules", name), join(folder, "node_modules", name));
+  for (const name of ["@types", "cloudflare", "zod"])
+    symlinkSync(join(root, "node_modules", name), join(folder, "node_modules", name));
   writeFileSync(join(folder, "node_modules/.bin/sluice"), `#!/bin/sh\nexec node '${CLI}' "$@"\n`, { mode: 0o755 });
   writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
-  const compilerOptions = { strict: true, noEmit: true, skipLibCheck: true, module: "nodenext", target: "es2023", types: ["node"] };
+  const compilerOptions = {
+    strict: true,
+    noEmit: true,
+    skipLibCheck: true,
+    module: "nodenext",
+    target: "es2023",
+    types: ["node"],
+  };
   writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
 }
 
@@ -45,7 +54,11 @@ describe.each(pages)("$path", ({ path, text }) => {
       return `tsx example-${index}.ts\n`;
     });
     const typeCheck = examples.some(({ kind }) => kind === "ts") ? "tsc -p .\n" : "";
-    const running = promisify(execFile)("bash", ["-euxo", "pipefail", "-c", typeCheck + steps.join("")], { cwd: folder, env, timeout: 280_000 });
+    const running = promisify(execFile)("bash", ["-euxo", "pipefail", "-c", typeCheck + steps.join("")], {
+      cwd: folder,
+      env,
+      timeout: 280_000,
+    });
     running.child.stdin.end();
     const { code = 0, stdout, stderr } = await running.catch((failure) => failure);
     expect(code, `${stdout}\n${stderr.slice(-4_000)}`).toBe(0);
@@ -59,7 +72,12 @@ describe.each(pages)("$path", ({ path, text }) => {
       const target = file ? join(root, dirname(path), file) : join(root, path);
       if (!existsSync(target)) return true;
       const headings = anchor ? [...readFileSync(target, "utf8").matchAll(/^#+ (.*)/gm)] : [];
-      const slugs = headings.map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"));
+      const slugs = headings.map(([, title]) =>
+        title
+          .toLowerCase()
+          .replace(/[^\w -]/g, "")
+          .replaceAll(" ", "-"),
+      );
       return anchor && !slugs.includes(anchor);
     });
     expect(broken.map(([link]) => link)).toEqual([]);

@@ -6,8 +6,17 @@ import { count, introduce, number, table, times } from "./report.ts";
 import { scope } from "./scope.ts";
 import { median } from "./stats.ts";
 
-const WARM_UP_MS = size(700, 0);
-const ROUND_SECONDS = 1.5;
+export interface Pace {
+  warmUpSeconds: number;
+  roundSeconds: number;
+  rounds: number;
+}
+
+export const BRIEF: Pace = { warmUpSeconds: 1.5, roundSeconds: 1.5, rounds: 3 };
+export const ONCE: Pace = { ...BRIEF, rounds: 1 };
+/** V8 optimises a request's path only after thousands of requests, in Node and in workerd. */
+export const THOROUGH: Pace = { warmUpSeconds: 6, roundSeconds: 2, rounds: 5 };
+
 const MAX_ROUND_BYTES = 200_000_000;
 
 export interface Case {
@@ -40,15 +49,15 @@ class Runner {
   }
 
   /** Also sizes the rounds, so that a slow system takes no longer than a fast one. */
-  async warmUp(): Promise<void> {
+  async warmUp({ warmUpSeconds, roundSeconds }: Pace): Promise<void> {
     let last: Cycle;
     let spentMs = 0;
     do {
       last = await this.#cycle();
       spentMs += last.fillMs + last.drainMs;
-      this.#sizeFor(last, WARM_UP_MS / 2000);
-    } while (spentMs < WARM_UP_MS);
-    this.#sizeFor(last, ROUND_SECONDS);
+      this.#sizeFor(last, warmUpSeconds / 4);
+    } while (spentMs < size(warmUpSeconds * 1000, 0));
+    this.#sizeFor(last, roundSeconds);
   }
 
   async round(): Promise<void> {
@@ -91,7 +100,7 @@ export function start(system: System): Promise<Open> {
 }
 
 /** Warms every case up, then runs them in turns, so that a slow spell of the machine hits all alike. */
-export function compare<const Cases extends readonly Case[]>(cases: Cases, rounds = 3) {
+export function compare<const Cases extends readonly Case[]>(cases: Cases, pace = BRIEF) {
   return scope(async () => {
     const servers = new Map<System, Open>();
     const runners: Runner[] = [];
@@ -104,16 +113,16 @@ export function compare<const Cases extends readonly Case[]>(cases: Cases, round
       while (channels.length < queues) channels.push(await open(`case-${index}-${channels.length}`, share));
       runners.push(new Runner({ system, workload }, channels));
     }
-    for (const runner of runners) await runner.warmUp();
-    for (let round = 0; round < size(rounds, 1); round++) for (const runner of runners) await runner.round();
+    for (const runner of runners) await runner.warmUp(pace);
+    for (let round = 0; round < size(pace.rounds, 1); round++) for (const runner of runners) await runner.round();
     return runners.map(({ result }) => result) as { -readonly [Index in keyof Cases]: Result };
   });
 }
 
 /** Compares systems on one workload, and prints them beside the first. */
-export async function race(systems: System[], workload: Workload, rounds?: number): Promise<[Result, ...Result[]]> {
+export async function race(systems: System[], workload: Workload, pace?: Pace): Promise<[Result, ...Result[]]> {
   const cases = systems.map((system) => ({ system, workload }));
-  const results = (await compare(cases, rounds)) as [Result, ...Result[]];
+  const results = (await compare(cases, pace)) as [Result, ...Result[]];
   table(
     ["System", "Syncs to disk", "Cycle/s", "Range", "Send/s", "Drain/s", "Messages", "First row ÷ this"],
     results.map(({ system, rate, slowest, fastest, sendRate, drainRate, messages }) => [

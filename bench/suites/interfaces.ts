@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { race } from "../harness/compare.ts";
+import { ONCE, race } from "../harness/compare.ts";
 import { drain, expectLeft } from "../harness/cycle.ts";
 import { size } from "../harness/options.ts";
 import { payloads } from "../harness/payload.ts";
@@ -58,6 +58,6 @@ async function commandLine(): Promise<void> {
 
 export async function run(): Promise<void> {
   paragraph("Batches of 100 from 16 callers, 256-byte bodies; one round.");
-  await race([sluiceHttp, sluiceSdk, sluiceClient, sluiceBinding, sluiceWrangler], STANDARD, 1);
+  await race([sluiceHttp, sluiceSdk, sluiceClient, sluiceBinding, sluiceWrangler], STANDARD, ONCE);
   await commandLine();
 }

@@ -25,8 +25,17 @@ export async function startApp(additions: { producer: Options; consumer?: Option
   const posterOf = async (name: string) => poster({ url: (await server.miniflare.unsafeGetDirectURL(name)).origin });
   const [toProducer, toConsumer] = [await posterOf("producer"), await posterOf("consumer")];
 
-  const channel = ({ bytes }: Workload): Channel => ({
-    send: (range) => toProducer("/", { range, bytes }),
+  let [sent, arrived] = [0, 0];
+  /** @param maxAhead callers wait while more messages than this are on their way */
+  const channel = ({ bytes }: Workload, maxAhead = Number.POSITIVE_INFINITY): Channel => ({
+    async send(range) {
+      while (sent - arrived > maxAhead) {
+        await sleep(COLLECT_EVERY_MS);
+        arrived = await toConsumer<number>("/count", undefined);
+      }
+      sent += range.count;
+      await toProducer("/", { range, bytes });
+    },
     consumer: async (tally) => async () => {
       for (;;) {
         for (const arrival of await toConsumer<Arrival[]>("/", undefined)) tally.add(arrival);

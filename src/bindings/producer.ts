@@ -10,7 +10,7 @@ import { type Backlog, contentTypes, type Draft } from "../model/message.ts";
 import { addressOf, name, queueName } from "../model/names.ts";
 import { lengthOf, pack } from "../model/pack.ts";
 import { camelCase, type SendOptions, toWireFields } from "../model/send-options.ts";
-import { batchOf, optional, validate, word } from "../model/validate.ts";
+import { batchOf, compiled, optional, validate, word } from "../model/validate.ts";
 import { encodeBody } from "./bodies.ts";
 
 export type ProducerProps = { ns?: string } & ({ queue: string } | { exchange: string });
@@ -29,11 +29,15 @@ const propsSchema = z.object({
       'of the service binding must name one "queue" or one "exchange"',
     ),
 });
-const messageSchema = publishRequest.omit({ body: true }).extend({ content_type: optional(word(contentTypes)) });
-const batchSchema = z.strictObject({
-  messages: batchOf(messageSchema, 1),
-  delay_seconds: optional(field.delaySeconds),
-});
+const messageSchema = compiled(
+  publishRequest.omit({ body: true }).extend({ content_type: optional(word(contentTypes)) }),
+);
+const batchSchema = compiled(
+  z.strictObject({
+    messages: batchOf(messageSchema, 1),
+    delay_seconds: optional(field.delaySeconds),
+  }),
+);
 
 const NO_BACKLOG: Backlog = { count: 0, bytes: 0, oldestSentAt: 0 };
 

@@ -9,7 +9,7 @@ import { backoffMs, sleep } from "./transport.ts";
 export interface ConsumeOptions {
   /** How many handlers run at once. Default: 1, which keeps the queue's order. */
   concurrency?: number;
-  /** The most messages to hold that no handler has started. Default: 500. Fewer are held unless handlers are quick. */
+  /** The most messages to hold that no handler has started. Default: 1,000. Fewer are held unless handlers are quick. */
   prefetch?: number;
   /** The lease time; leases are extended while handlers run. Default: the message's, the consumer's, or 30,000. */
   visibilityTimeoutMs?: number;
@@ -45,7 +45,7 @@ export class Consumer<T> {
   #onChange = () => {};
 
   constructor(leases: Leases, handler: Handler<T>, options: ConsumeOptions, schema?: StandardSchemaV1<unknown, T>) {
-    const { concurrency = 1, prefetch = 500, maxRuntimeMs = 15 * MINUTE, onError = console.warn } = options;
+    const { concurrency = 1, prefetch = limits.batch, maxRuntimeMs = 15 * MINUTE, onError = console.warn } = options;
     if (!Number.isInteger(concurrency) || concurrency < 1)
       throw new ValidationError("concurrency must be a whole number, at least 1");
     if (!Number.isInteger(prefetch) || prefetch < 0)

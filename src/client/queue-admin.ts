@@ -68,8 +68,9 @@ export class QueueAdmin {
     });
   }
 
-  delete(): Promise<void> {
-    return this.#transport.call(this.#management, { method: "DELETE" });
+  /** With `ifEmpty`, a queue that holds any message but acknowledged ones stays, and this throws a ConflictError. */
+  delete(options: { ifEmpty?: boolean } = {}): Promise<void> {
+    return this.#transport.call(this.#management, { method: "DELETE", query: options });
   }
 
   async consumer(): Promise<Api.ConsumerInfo | undefined> {

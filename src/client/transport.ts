@@ -33,8 +33,9 @@ export interface Call {
 
 const MAX_RETRY_FOR_MS = 240_000;
 
+/** It starts with the time, so that the server stores keys side by side and writes fewer pages. */
 export function randomId(): string {
-  return crypto.getRandomValues(new BigUint64Array(2)).join("-");
+  return `${Date.now().toString(36)}-${crypto.getRandomValues(new Uint32Array(3)).join("-")}`;
 }
 
 export function backoffMs(failures: number, error: unknown): number {
@@ -119,7 +120,7 @@ export class Transport {
       const response = await fetch(url, { ...init, signal });
       return { response, text: await response.text() };
     };
-    // A late request is left to end by itself: giving each one a signal would cost a tenth of its time.
+    // A late request is left to end by itself, since a signal for each one is dear in Node.
     const answer = await within(timeoutMs + waitMs, exchange()).catch((cause: Error) => {
       signal?.throwIfAborted();
       const reason = (cause.cause as Error | undefined)?.message || cause.message;

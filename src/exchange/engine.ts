@@ -101,9 +101,8 @@ export class ExchangeEngine {
   next(target: string): Parcel[] {
     const copies = this.#sql
       .exec<{ number: number; count: number; offsets: string | null }>(
-        "SELECT number, count, offsets FROM copies WHERE target = ? ORDER BY number LIMIT ?",
+        `SELECT number, count, offsets FROM copies WHERE target = ? ORDER BY number LIMIT ${PARCELS_PER_HANDOVER}`,
         target,
-        PARCELS_PER_HANDOVER,
       )
       .toArray();
     if (copies.length === 0) this.waiting.delete(target);

@@ -1,12 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import { type Env, queueStub } from "../env.ts";
-import {
-  parseSend,
-  parseSendBatch,
-  publishBatchRequest,
-  publishRequest,
-  readIdempotency,
-} from "../model/cloudflare/send.ts";
+import { parsePublish, parsePublishBatch, readIdempotency } from "../model/cloudflare/send.ts";
 import { isRefusal, outcome, SluiceError, toSluiceError, unwrap } from "../model/errors.ts";
 import { failure } from "../model/management/envelope.ts";
 import type { PublishResult } from "../model/management/exchanges.ts";
@@ -62,9 +56,7 @@ export class Exchange extends DurableObject<Env> {
       return await this.#intake.hold(async (reserve) => {
         const text = await readBody(request, { reserve });
         const idempotency = await readIdempotency(request, text);
-        const { drafts } = isBatch
-          ? parseSendBatch(text, publishBatchRequest, Date.now())
-          : parseSend(text, publishRequest, Date.now());
+        const { drafts } = (isBatch ? parsePublishBatch : parsePublish)(text, Date.now());
         return Response.json({ data: await this.#publish(drafts, { isBatch, idempotency }) });
       });
     } catch (thrown) {

@@ -7,7 +7,7 @@ import { messageId } from "../model/ids.ts";
 import { defaults } from "../model/limits.ts";
 import { name, queueId } from "../model/names.ts";
 import { readBody } from "../model/request-body.ts";
-import { ignoredFields, parseRequest, validate } from "../model/validate.ts";
+import { compiled, ignoredFields, parseRequest, validate } from "../model/validate.ts";
 import { Access } from "./access.ts";
 import type { Dialect, Params, Route } from "./route.ts";
 import { authenticate } from "./tokens.ts";
@@ -54,7 +54,7 @@ function readQuery(url: string): Record<string, string> {
 
 /** Takes a request through its route: token, path, rights, query, body, handler. */
 export function dispatcher(dialect: Dialect, route: Route): (c: Context<{ Bindings: Env }>) => Promise<Response> {
-  const pathSchema = paramsOf(route.path);
+  const pathSchema = route.isPassedOn ? compiled(paramsOf(route.path)) : paramsOf(route.path);
   const { needs } = route;
 
   return async (c) => {

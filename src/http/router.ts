@@ -1,9 +1,11 @@
 import { Hono } from "hono";
 import { cors } from "hono/cors";
+import { TrieRouter } from "hono/router/trie-router";
 import type { Env } from "../env.ts";
 import { failure as cloudflareFailure } from "../model/cloudflare/envelope.ts";
 import { SluiceError, toSluiceError } from "../model/errors.ts";
 import { failure as managementFailure } from "../model/management/envelope.ts";
+import { memoize } from "../model/memoize.ts";
 import { discardBody } from "../model/request-body.ts";
 import { cloudflare } from "./cloudflare/dialect.ts";
 import { dispatcher } from "./dispatch.ts";
@@ -13,7 +15,16 @@ import { adminTokenOf } from "./tokens.ts";
 
 export const dialects = [cloudflare, management, createService([cloudflare, management])];
 
-export const router = new Hono<{ Bindings: Env }>({ strict: false });
+/** Hono's fastest router cannot tell `/requeue` from `/:messageId/requeue`, so this one remembers the paths that messages take. */
+class RememberingRouter<T> extends TrieRouter<T> {
+  readonly #matchPost = memoize((path) => super.match("POST", path));
+
+  override match(method: string, path: string) {
+    return method === "POST" ? this.#matchPost(path) : super.match(method, path);
+  }
+}
+
+export const router = new Hono<{ Bindings: Env }>({ strict: false, router: new RememberingRouter() });
 
 // Any page may call the API: a token is never sent unasked, as a cookie would be.
 const allowAnyOrigin = cors({ exposeHeaders: ["retry-after", "x-should-retry"], maxAge: 7200 });

@@ -28,10 +28,11 @@ interface Verdict {
 const verdicts = new Map<string, Verdict>();
 const encoder = new TextEncoder();
 
-function areEqual(a: string, b: string): boolean {
-  const [given, wanted] = [encoder.encode(a), encoder.encode(b)];
-  const isSameLength = given.length === wanted.length;
-  return crypto.subtle.timingSafeEqual(isSameLength ? given : wanted, wanted) && isSameLength;
+/** Takes a time that depends only on the length of `given`. Encoding both for timingSafeEqual would cost more than routing. */
+function areEqual(given: string, wanted: string): boolean {
+  let difference = given.length ^ wanted.length;
+  for (let at = 0; at < given.length; at++) difference |= given.charCodeAt(at) ^ wanted.charCodeAt(at % wanted.length);
+  return difference === 0;
 }
 
 function seal(adminToken: string, text: string): string {

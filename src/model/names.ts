@@ -1,5 +1,6 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import * as z from "zod";
+import { memoize } from "./memoize.ts";
 
 export interface Ref {
   ns: string;
@@ -35,9 +36,7 @@ function digest(text: string): string {
   return sha256(encoder.encode(text)).toHex();
 }
 
-export function queueId(nameOrId: string): string {
-  return ID.test(nameOrId) ? nameOrId : digest(nameOrId).slice(0, 32);
-}
+export const queueId = memoize((nameOrId) => (ID.test(nameOrId) ? nameOrId : digest(nameOrId).slice(0, 32)));
 
 export function addressOf(queue: Ref): QueueAddress {
   return { ns: queue.ns, id: queueId(queue.name) };

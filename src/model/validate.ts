@@ -58,6 +58,9 @@ export function validate<S extends z.ZodType>(schema: S, input: unknown): z.outp
   });
 }
 
+/** The same schema, several times as fast. Workers may compile code only while they start, so call it at the top of a module. */
+export const compiled: <S extends z.ZodType>(schema: S) => S = z.compile;
+
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

@@ -170,13 +170,14 @@ export class Host {
   #end(q: Engine, now: number, later: Later): void {
     const waitersAt = this.#waiters.serve(q, now, later);
     const pushAt = this.#pusher.plan(q, now, later);
+    // Sending alone does not change which message is the oldest.
+    const before = !q.ledger.isEdited && this.#snapshot?.config === q.config ? this.#snapshot : undefined;
     const hasChanged = q.save(now);
     const reportAt = this.#reporter.plan(q, hasChanged, now, later);
     const targets = [...q.ledger.book.targets];
     this.#alarm.ringBy(Math.min(q.dueAt, pushAt.alarm, reportAt, this.forwarder.wakeAt(targets, now)), now);
 
-    const isCurrent = !hasChanged && this.#snapshot?.config === q.config;
-    const snapshot = isCurrent ? this.#snapshot : { config: q.config, backlog: backlogOf(q) };
+    const snapshot = { config: q.config, backlog: backlogOf(q, before?.backlog.oldestSentAt) };
     // Set before the commit's operations resolve, which they do in a later microtask.
     later(() => {
       this.#snapshot = snapshot;

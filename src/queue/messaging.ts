@@ -12,20 +12,13 @@ import {
   toMetrics,
   toWireDelivery,
 } from "../model/cloudflare/messages.ts";
-import {
-  type ParsedSend,
-  parseSend,
-  parseSendBatch,
-  readIdempotency,
-  sendBatchRequest,
-  sendRequest,
-} from "../model/cloudflare/send.ts";
+import { parseSend, parseSendBatch, readIdempotency, type SendParser } from "../model/cloudflare/send.ts";
 import { SluiceError, toSluiceError } from "../model/errors.ts";
 import { defaults } from "../model/limits.ts";
 import type { Delivery } from "../model/message.ts";
 import type { QueueConfig } from "../model/queue-config.ts";
 import { discardBody, readBody } from "../model/request-body.ts";
-import { ignoredFields, parseRequest, validate } from "../model/validate.ts";
+import { compiled, ignoredFields, parseRequest, validate } from "../model/validate.ts";
 import { preview } from "./engine/deliver.ts";
 import { send } from "./engine/send.ts";
 import { extend, settle, settlePreviews } from "./engine/settle.ts";
@@ -42,23 +35,33 @@ const batchSizeOf = (asked: number | null | undefined, { consumer }: QueueConfig
   asked ?? consumer?.settings.batchSize ?? defaults.pullBatch;
 const encodingOf = ({ consumer }: QueueConfig) => consumer?.settings.jsonEncoding ?? "text";
 
-function parse<S extends z.ZodObject>(schema: S, text: string): [z.output<S>, string[]] {
-  const input = parseRequest(text);
-  const body = validate(schema, input);
-  return [body, [...ignoredFields(schema, input), ...ignoredInLists(input as object, body)]];
+function parser<S extends z.ZodObject>(plain: S): (text: string) => [z.output<S>, notes: string[]] {
+  const schema = compiled(plain);
+  return (text) => {
+    const input = parseRequest(text);
+    const body = validate(schema, input);
+    return [body, [...ignoredFields(schema, input), ...ignoredInLists(input as object, body)]];
+  };
 }
 
-function sendWith(parseText: (text: string) => ParsedSend, isBatch: boolean): Handler {
+const parsePull = parser(pullRequest);
+const parseCancel = parser(cancelRequest);
+const parseAck = parser(ackRequest);
+const parseExtend = parser(extendRequest);
+const parsePreview = parser(previewRequest);
+const parsePurgeRefs = parser(purgeRefsRequest);
+
+function sendWith(parse: SendParser, isBatch: boolean): Handler {
   return async (host, text, request) => {
     const idempotency = await readIdempotency(request, text);
-    const { drafts, notes } = parseText(text);
+    const { drafts, notes } = parse(text, Date.now());
     const receipt = await host.run((q, now) => send(q, drafts, { isBatch, idempotency }, now));
     return ok({ ...receipt, metadata: { metrics: toMetrics(host.snapshot.backlog) } }, notes);
   };
 }
 
 const pull: Handler = async (host, text, { signal }) => {
-  const [body, notes] = parse(pullRequest, text);
+  const [body, notes] = parsePull(text);
   const leaseMs = body.visibility_timeout_ms ?? body.visibility_timeout ?? undefined;
   const waitMs = body.wait_ms ?? 0;
   const wait = { waitMs, id: body.wait_id ?? undefined, signal };
@@ -80,29 +83,29 @@ const pull: Handler = async (host, text, { signal }) => {
 };
 
 async function look(host: Host, text: string) {
-  const [body, notes] = parse(previewRequest, text);
+  const [body, notes] = parsePreview(text);
   const deliveries = await host.run((q, now) => preview(q, batchSizeOf(body.batch_size, q.config), now));
   return { messages: deliveries.map((delivery) => toWireDelivery(delivery, encodingOf(host.snapshot.config))), notes };
 }
 
 const handlers: Record<string, Handler> = {
-  "": sendWith((text) => parseSend(text, sendRequest, Date.now()), false),
-  "/batch": sendWith((text) => parseSendBatch(text, sendBatchRequest, Date.now()), true),
+  "": sendWith(parseSend, false),
+  "/batch": sendWith(parseSendBatch, true),
   "/pull": pull,
 
   async "/pull/cancel"(host, text) {
-    const [body, notes] = parse(cancelRequest, text);
+    const [body, notes] = parseCancel(text);
     return ok({ cancelled: await host.cancelPull(body.wait_id) }, notes);
   },
 
   async "/ack"(host, text) {
-    const [body, notes] = parse(ackRequest, text);
+    const [body, notes] = parseAck(text);
     const settlement = fromAckRequest(body);
     return ok(await host.run((q, now) => settle(q, settlement, now)), notes);
   },
 
   async "/extend"(host, text) {
-    const [body, notes] = parse(extendRequest, text);
+    const [body, notes] = parseExtend(text);
     const leaseIds = body.extend.map(({ lease_id }) => lease_id);
     return ok(await host.run((q, now) => extend(q, leaseIds, body.visibility_timeout_ms ?? undefined, now)), notes);
   },
@@ -118,26 +121,26 @@ const handlers: Record<string, Handler> = {
   },
 
   async "/preview/ack"(host, text) {
-    const [body, notes] = parse(ackRequest, text);
+    const [body, notes] = parseAck(text);
     return ok({ warnings: await host.run((q, now) => settlePreviews(q, fromAckRequest(body), now)) }, notes);
   },
 
   async "/purge"(host, text) {
-    const [body, notes] = parse(purgeRefsRequest, text);
+    const [body, notes] = parsePurgeRefs(text);
     const settlement = { acks: body.refs.map(({ ref }) => ref), retries: [] };
     return ok({ errors: [], warnings: await host.run((q, now) => settlePreviews(q, settlement, now)) }, notes);
   },
 };
 
-/** The action is what follows `/messages` in the path, which the router has matched exactly. */
+/** The action is what follows `/messages` in the URL, which the router has written. */
 export async function answerMessaging(host: Host, request: Request): Promise<Response> {
-  const { pathname } = new URL(request.url);
+  const { url } = request;
   try {
-    const handler = handlers[pathname.slice(pathname.lastIndexOf("/messages") + "/messages".length)];
+    const handler = handlers[url.slice(url.lastIndexOf("/messages") + "/messages".length)];
     if (!handler) throw new SluiceError("no_route", "No route for the URI");
     return await host.intake.hold(async (reserve) => handler(host, await readBody(request, { reserve }), request));
   } catch (thrown) {
     await discardBody(request);
-    return failure(toSluiceError(thrown), pathname);
+    return failure(toSluiceError(thrown), url);
   }
 }

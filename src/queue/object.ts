@@ -18,7 +18,15 @@ import { getMessage, getSchedule, listIds, listMessages, type Steps } from "./en
 import { changeConsumer, changeRateLimit, changeSettings } from "./engine/configure.ts";
 import type { Engine } from "./engine/engine.ts";
 import { receive } from "./engine/handovers.ts";
-import { deleteMessage, purgeList, purgeQueue, redrive, requeueList, requeueMessage } from "./engine/manage.ts";
+import {
+  closeIfEmpty,
+  deleteMessage,
+  purgeList,
+  purgeQueue,
+  redrive,
+  requeueList,
+  requeueMessage,
+} from "./engine/manage.ts";
 import { backlogOf, seriesOf, statusOf } from "./engine/measure.ts";
 import { send } from "./engine/send.ts";
 import { exportPage, importPage } from "./engine/transfer.ts";
@@ -83,7 +91,7 @@ export class Queue extends DurableObject<Env> {
   }
 
   backlog() {
-    return this.#run(backlogOf);
+    return this.#run((q) => backlogOf(q));
   }
 
   purgedAt() {
@@ -138,6 +146,10 @@ export class Queue extends DurableObject<Env> {
 
   purgeList(list: ListName, filter?: Filter) {
     return this.#runSteps(purgeList(list, filter));
+  }
+
+  closeIfEmpty() {
+    return this.#run(closeIfEmpty);
   }
 
   purge() {

@@ -65,9 +65,9 @@ export class Keys {
   sweep(now: number): void {
     if (now < this.sweepAt) return;
     const { after } = this.#sweep;
-    const { last, latest, kept } = this.#sql
-      .exec<{ last: string | null; latest: number; kept: number }>(
-        `SELECT max(key) AS last, max(expires_at) AS latest, sum(expires_at > ?) AS kept
+    const { last, latest, kept, seen } = this.#sql
+      .exec<{ last: string | null; latest: number; kept: number; seen: number }>(
+        `SELECT max(key) AS last, max(expires_at) AS latest, sum(expires_at > ?) AS kept, count(*) AS seen
          FROM (SELECT key, expires_at FROM keys WHERE key > ? ORDER BY key LIMIT ?)`,
         now,
         after,
@@ -77,8 +77,8 @@ export class Keys {
     if (last !== null) {
       this.#sql.exec("DELETE FROM keys WHERE key > ? AND key <= ? AND expires_at <= ?", after, last, now);
       this.#sweep = { after: last, latest: Math.max(latest, this.#sweep.latest), kept: this.#sweep.kept + kept };
-      return;
     }
+    if (seen === SWEEP_SLICE) return;
     // Waiting for half of the longest life reads each key only a few times, however long the window is.
     const longest = this.#sweep.latest - now;
     const isEmpty = this.#sql.exec("SELECT 1 FROM keys LIMIT 1").toArray().length === 0;
@@ -88,11 +88,9 @@ export class Keys {
   }
 
   #get(key: string, now: number): string | undefined {
-    const [row] = this.#sql.exec<{ value: string }>(
-      "SELECT value FROM keys WHERE key = ? AND expires_at > ?",
-      key,
-      now,
-    );
+    const [row] = this.#sql
+      .exec<{ value: string }>("SELECT value FROM keys WHERE key = ? AND expires_at > ?", key, now)
+      .toArray();
     return row?.value;
   }
 

@@ -10,7 +10,7 @@ export class Documents {
   }
 
   get<T>(name: string): T | undefined {
-    const [row] = this.#sql.exec<{ json: string }>("SELECT json FROM documents WHERE name = ?", name);
+    const [row] = this.#sql.exec<{ json: string }>("SELECT json FROM documents WHERE name = ?", name).toArray();
     return row && JSON.parse(row.json);
   }
 

@@ -5,6 +5,24 @@ const QUEUES = "/accounts/default/queues";
 const hex32 = expect.stringMatching(/^[0-9a-f]{32}$/);
 
 describe("a queue", () => {
+  test("is deleted with ifEmpty only while it holds nothing but acknowledged messages", async () => {
+    const queue = await createQueue();
+    await queue.send("kept");
+    expect((await call("DELETE", `${queue.api}?ifEmpty=true`)).status).toBe(409);
+    await queue.ack(await queue.pull());
+    await ok("DELETE", `${queue.api}?ifEmpty=true`);
+    expect((await call("GET", queue.api)).status).toBe(404);
+  });
+
+  test("confirms no send between being found empty and being deleted, and reopens if that never comes", async () => {
+    const queue = await createQueue();
+    await queue.stub().closeIfEmpty();
+    expect((await call("POST", `${queue.path}/messages`, { body: 1 })).status).toBe(503);
+    travel(60_000);
+    await queue.send(2);
+    expect(await queue.counts()).toMatchObject({ pending: 1 });
+  });
+
   test("starts with the default settings, and its name is then taken", async () => {
     const created_on = new Date(freeze()).toISOString();
     const queue_name = uniqueName();

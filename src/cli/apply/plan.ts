@@ -1,4 +1,4 @@
-import type { Binding, Queue, QueueInfo, Sluice } from "../../client/index.ts";
+import { type Binding, ConflictError, type Queue, type QueueInfo, type Sluice } from "../../client/index.ts";
 import { countHeld, describeRef } from "../config.ts";
 import { unlessMissing } from "../failure.ts";
 import { plural } from "../format.ts";
@@ -102,10 +102,13 @@ async function planQueueRemovals(plan: Plan, sluice: Sluice, declared: Set<strin
       action: "delete",
       subject: `queue ${queue.name}`,
       async make() {
-        // A message may have come while the user was being asked.
-        const note = await reasonToKeep(queue);
-        if (note) return { note, kept: true };
-        await queue.delete();
+        try {
+          await queue.delete({ ifEmpty: true });
+        } catch (error) {
+          if (!(error instanceof ConflictError)) throw error;
+          // A message came while the user was being asked.
+          return { note: (await reasonToKeep(queue)) ?? error.message, kept: true };
+        }
       },
     });
   }

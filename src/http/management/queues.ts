@@ -101,7 +101,11 @@ export const queueRoutes = [
     path: QUEUE,
     summary: "Delete a queue and its messages",
     needs: "manage",
-    handle: deleteQueue,
+    query: wire.deleteQuery,
+    async handle(call) {
+      if (call.query.ifEmpty === "true") await unwrap(call.queue.closeIfEmpty());
+      await deleteQueue(call);
+    },
   }),
   route({
     method: "get",

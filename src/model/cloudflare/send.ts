@@ -4,7 +4,7 @@ import { invalid } from "../errors.ts";
 import { scanBodies, scanBody } from "../json-scanner.ts";
 import type { Content, Draft, Idempotency } from "../message.ts";
 import { sha256 } from "../text.ts";
-import { batchOf, ignoredFields, key, optional, parseJson, toMs, validate, word } from "../validate.ts";
+import { batchOf, compiled, ignoredFields, key, optional, parseJson, toMs, validate, word } from "../validate.ts";
 
 const schedule = z.strictObject({
   cron: optional(field.cron),
@@ -89,32 +89,41 @@ export function toDraft(
   return draft;
 }
 
-export interface ParsedSend {
+interface ParsedSend {
   drafts: Draft[];
   notes: string[];
 }
 
-/** Returns no part of the parsed tree but headers: kept across an await, it doubles the memory of a request. */
-export function parseSend(text: string, schema: typeof sendRequest | typeof publishRequest, now: number): ParsedSend {
-  const input = parseJson(text);
-  const source = scanBody(text);
-  const message = validate(schema, input);
-  return { drafts: [toDraft(message, contentOf(message, source, undefined), undefined, now)], notes: [] };
+/** It returns no part of the parsed tree but headers: kept across an await, that doubles the memory of a request. */
+export type SendParser = (text: string, now: number) => ParsedSend;
+
+function messageParser(plain: typeof sendRequest | typeof publishRequest): SendParser {
+  const schema = compiled(plain);
+  return (text, now) => {
+    const input = parseJson(text);
+    const source = scanBody(text);
+    const message = validate(schema, input);
+    return { drafts: [toDraft(message, contentOf(message, source, undefined), undefined, now)], notes: [] };
+  };
 }
 
-export function parseSendBatch(
-  text: string,
-  schema: typeof sendBatchRequest | typeof publishBatchRequest,
-  now: number,
-): ParsedSend {
-  const input = parseJson(text);
-  const sources = scanBodies(text);
-  const { messages, delay_seconds } = validate(schema, input);
-  const drafts = messages.map((message, index) =>
-    toDraft(message, contentOf(message, sources[index], index), index, now),
-  );
-  return { drafts: withBatchDelay(drafts, delay_seconds), notes: ignoredFields(schema, input) };
+function batchParser(plain: typeof sendBatchRequest | typeof publishBatchRequest): SendParser {
+  const schema = compiled(plain);
+  return (text, now) => {
+    const input = parseJson(text);
+    const sources = scanBodies(text);
+    const { messages, delay_seconds } = validate(schema, input);
+    const drafts = messages.map((message, index) =>
+      toDraft(message, contentOf(message, sources[index], index), index, now),
+    );
+    return { drafts: withBatchDelay(drafts, delay_seconds), notes: ignoredFields(schema, input) };
+  };
 }
+
+export const parseSend = messageParser(sendRequest);
+export const parseSendBatch = batchParser(sendBatchRequest);
+export const parsePublish = messageParser(publishRequest);
+export const parsePublishBatch = batchParser(publishBatchRequest);
 
 /** A batch's delay is the default for its messages. Only its own delay takes part in a schedule. */
 export function withBatchDelay(drafts: Draft[], delaySeconds: number | null | undefined): Draft[] {
@@ -127,9 +136,11 @@ export const sendHeaders = z.object({
   "Idempotency-Key": key.optional().describe("Makes repeating the request harmless for 5 minutes"),
 });
 
+const headersSchema = compiled(sendHeaders);
+
 export async function readIdempotency(request: Request, text: string): Promise<Idempotency | undefined> {
   const key = request.headers.get("idempotency-key");
   if (key === null) return undefined;
-  validate(sendHeaders, { "Idempotency-Key": key });
+  validate(headersSchema, { "Idempotency-Key": key });
   return { key, fingerprint: await sha256(text) };
 }

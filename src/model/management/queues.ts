@@ -4,7 +4,7 @@ import { limits, SECOND } from "../limits.ts";
 import { name, queueName } from "../names.ts";
 import { orders, type QueueConfig } from "../queue-config.ts";
 import { RECENT_MINUTES, type Status, toPoints } from "../status.ts";
-import { numeric, whole } from "../validate.ts";
+import { numeric, whole, word } from "../validate.ts";
 
 /** Empty means absent, as in RedisSMQ. */
 export const namespaceField = z.preprocess((ns) => (ns === "" ? null : ns), name.nullish()).optional();
@@ -13,6 +13,9 @@ export const queueRequest = z.strictObject({
   name: queueName,
   ns: namespaceField,
   type: whole(0, 2).describe("0 LIFO, 1 FIFO, 2 priority"),
+});
+export const deleteQuery = z.strictObject({
+  ifEmpty: word(["true", "false"]).optional().describe("Refuse if it holds any message but acknowledged ones"),
 });
 export const rateLimitRequest = z.strictObject({
   limit: numeric(whole(1, 1_000_000_000)),

@@ -56,47 +56,55 @@ export function lease(q: Engine, request: LeaseRequest, now: number): Delivery[]
   const deliveries: Delivery[] = [];
   const reply = new Reply(q);
   let token: string | undefined;
+  let front: Run[] = [];
+  let run: Run | undefined;
 
   for (let expired = 0; deliveries.length < max && expired < SLICE_RUNS; ) {
-    const run = q.runs.first("pending");
+    if (front.length === 0) front = q.runs.front("pending", max - deliveries.length, run);
+    run = front.shift();
     if (!run) break;
     // A tick expires only so many runs at a time.
     if (expiryOf(run, q.settings) <= now) {
       expire(q, run, now);
       expired++;
+      // It may have released its group.
+      front = [];
       continue;
     }
     const isSolo = request.isPush && run.notes.solo;
     if (isSolo && deliveries.length > 0) break;
 
-    const contents = q.runs.contents(run);
-    const reversed = isReversed(run, q.settings);
-    const offsetAt = (index: number) => (reversed ? run.count - 1 - index : index);
-    const wanted = Math.min(run.count, isSolo ? 1 : max - deliveries.length);
-    let size = 0;
-    while (size < wanted && reply.admit(contents[offsetAt(size)] as Content)) size++;
-    if (size === 0) break;
-
-    const cuts = frontCuts(size, run.count);
-    const pieces = q.runs.split(run, reversed ? cuts.map((cut) => run.count - cut).reverse() : cuts, contents);
+    const taken = take(q, run, isSolo ? 1 : max - deliveries.length, reply);
+    if (!taken) break;
     const leaseMs = request.leaseMs ?? run.traits.leaseMs ?? usualLeaseMs(q);
     token ??= leaseToken(q.ledger.draw(1), q.salt);
-    const taken = pieces.at(reversed ? -1 : 0) as Run;
-    const leased = q.runs.move(taken, {
+    const leased = q.runs.move(taken.run, {
       state: "leased",
       until: now + leaseMs,
       attempts: run.attempts + 1,
       lease: token,
     });
-    for (let index = 0; index < size; index++) {
-      const offset = offsetAt(index);
-      deliveries.push(toDelivery(leased, run.seq + offset - leased.seq, contents[offset] as Content, token, leaseMs));
-    }
-    if (isSolo || size < run.count) break;
+    const batch = taken.contents.map((content, offset) => toDelivery(leased, offset, content, leased.lease, leaseMs));
+    deliveries.push(...(isReversed(run, q.settings) ? batch.reverse() : batch));
+    if (isSolo || leased.count < run.count) break;
   }
 
   spend(q, deliveries.length, now);
   return deliveries;
+}
+
+/** Gives the next messages of a run, as many as are wanted and fit in the reply, a run of their own. */
+function take(q: Engine, run: Run, wanted: number, reply: Reply): { run: Run; contents: Content[] } | undefined {
+  const contents = q.runs.contents(run);
+  const reversed = isReversed(run, q.settings);
+  let size = 0;
+  while (size < Math.min(wanted, run.count) && reply.admit(contents.at(reversed ? -1 - size : size) as Content)) size++;
+  if (size === 0) return undefined;
+  const cuts = frontCuts(size, run.count);
+  const pieces = q.runs.split(run, reversed ? cuts.map((cut) => run.count - cut).reverse() : cuts, contents);
+  return reversed
+    ? { run: pieces.at(-1) as Run, contents: contents.slice(-size) }
+    : { run: pieces[0] as Run, contents: contents.slice(0, size) };
 }
 
 /** What `lease` would return, with no lease, attempt or rate spent. */

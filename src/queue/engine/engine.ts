@@ -42,7 +42,7 @@ export class Engine {
   repliedBytes = 0;
 
   readonly #sql: Sql;
-  #databaseSize?: number;
+  #database = { size: 0, commitsLeft: 0 };
 
   static create(sql: Sql, config: QueueConfig): void {
     migrate(sql, migrations);
@@ -74,8 +74,12 @@ export class Engine {
   }
 
   get isDatabaseFull(): boolean {
-    this.#databaseSize ??= this.#sql.databaseSize;
-    return this.#databaseSize >= limits.databaseBytes;
+    if (this.#database.commitsLeft <= 0) {
+      const size = this.#sql.databaseSize;
+      // Asking is a query, so it waits for as many commits as cannot reach the limit even at their largest.
+      this.#database = { size, commitsLeft: Math.max(1, (limits.databaseBytes - size) / (4 * limits.bufferedBytes)) };
+    }
+    return this.#database.size >= limits.databaseBytes;
   }
 
   hasRoomFor(bytes: number): boolean {
@@ -100,7 +104,7 @@ export class Engine {
   /** Returns whether this commit changed anything. */
   save(now: number): boolean {
     this.runs.flush();
-    this.#databaseSize = undefined;
+    this.#database.commitsLeft--;
     this.repliedBytes = 0;
     if (this.awaitedBytes !== undefined && this.hasRoomFor(this.awaitedBytes)) this.wake();
     return this.ledger.save(now);

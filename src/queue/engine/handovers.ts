@@ -25,7 +25,7 @@ export function receive(q: Engine, { source, parcels }: Handover, now: number): 
     .filter(({ number }) => number > before);
   if (!fresh[0]) return before;
 
-  checkRoom(q, [fresh[0].draft]);
+  checkRoom(q, [fresh[0].draft], now);
   let room = q.settings.maxBacklogBytes - q.storedBytes;
   const overflow = fresh.findIndex(({ draft }) => {
     room -= draft.size;

@@ -5,7 +5,7 @@ import { nextStamp } from "../../outbox/handover.ts";
 import type { Documents } from "../../storage/sql.ts";
 import { FIRST_LIST, LISTS_PER_EPOCH } from "./rows.ts";
 import { isSchedule, type Run } from "./run.ts";
-import { closeHour, currentMinute } from "./series.ts";
+import { currentMinute, type Series, storeFullPages } from "./series.ts";
 
 /** Sends may go this many runs without saving the ledger, because waking counts them again from the table. */
 const MAX_UNSAVED_RUNS = 32;
@@ -22,6 +22,8 @@ interface Book {
   /** Purged lists that still have rows. */
   garbage: number[];
   purgedAt?: number;
+  /** The queue is about to be deleted for being empty, and takes no message until then. */
+  closedUntil?: number;
   /** How far the runs have been given their expiry under a new retention period. */
   restampFrom?: number;
   /** Queues that outgoing runs are bound for. */
@@ -30,8 +32,7 @@ interface Book {
   spends: [first: number, last: number, count: number][];
   push: PushHealth;
   totals: Totals;
-  /** The time series since the last stored hour. */
-  minutes: Minute[];
+  series: Series;
 }
 
 function emptyBook(): Book {
@@ -44,7 +45,7 @@ function emptyBook(): Book {
     spends: [],
     push: { failures: 0, resumeAt: 0 },
     totals: { sent: 0, acknowledged: 0, retried: 0, deadLettered: 0, expired: 0 },
-    minutes: [],
+    series: { latest: [], pages: 0 },
   };
 }
 
@@ -64,6 +65,11 @@ export class Ledger {
     return this.#book;
   }
 
+  /** Whether this commit has done more than send. */
+  get isEdited(): boolean {
+    return this.#isEdited;
+  }
+
   edit(): Book {
     this.#isEdited = true;
     return this.#book;
@@ -74,6 +80,7 @@ export class Ledger {
     const hasChanged = this.#isEdited || this.#hasAppended;
     if (this.#isEdited || (this.#hasAppended && this.#unsavedRuns > MAX_UNSAVED_RUNS)) {
       this.#minute(now);
+      storeFullPages(this.#documents, this.#book.series);
       this.#documents.put("ledger", this.#book);
       this.#unsavedRuns = 0;
     }
@@ -167,9 +174,7 @@ export class Ledger {
   }
 
   #minute(now: number): Minute {
-    const { minutes } = this.#book;
-    if (closeHour(this.#documents, minutes, now)) this.edit();
-    return currentMinute(minutes, this.countOf(backlogStates), now);
+    return currentMinute(this.#book.series, this.countOf(backlogStates), now);
   }
 
   #add(state: State, count: number, bytes: number): void {

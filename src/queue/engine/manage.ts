@@ -1,7 +1,8 @@
-import { noSuchMessage } from "../../model/errors.ts";
+import { noSuchMessage, SluiceError } from "../../model/errors.ts";
 import { parseId } from "../../model/ids.ts";
+import { MINUTE } from "../../model/limits.ts";
 import { backlogStates, type Filter, type ListName, lists, type Place } from "../../model/lists.ts";
-import type { State } from "../../model/message.ts";
+import { states as allStates, type State } from "../../model/message.ts";
 import type { Steps } from "./browse.ts";
 import type { Engine } from "./engine.ts";
 import { remove, requeue, sendOut } from "./moves.ts";
@@ -41,6 +42,13 @@ function purgeStates(q: Engine, states: readonly State[]): number {
 export function purgeQueue(q: Engine, now: number): void {
   purgeStates(q, [...backlogStates, "schedule"]);
   q.ledger.edit().purgedAt = now;
+}
+
+/** Makes sure that a deletion which follows within a minute loses no message. */
+export function closeIfEmpty(q: Engine, now: number): void {
+  const held = q.ledger.countOf(allStates) - q.ledger.count("acknowledged");
+  if (held > 0) throw new SluiceError("in_use", `The queue is not empty: it holds ${held} message(s)`);
+  q.ledger.edit().closedUntil = now + MINUTE;
 }
 
 interface Bulk {

@@ -26,20 +26,25 @@ export function readySince(q: Engine): number {
   return Math.min(...frontRuns(q).map(({ until }) => until));
 }
 
-/** The oldest time is approximate, as Cloudflare's is: it looks only at the front of each list. */
-export function backlogOf(q: Engine): Backlog {
+/** Approximate, as Cloudflare's is: it looks only at the front of each list. */
+function findOldest(q: Engine): number {
   const others = backlogStates.flatMap((state) => (state === "pending" ? [] : (q.runs.first(state) ?? [])));
   const times = [...frontRuns(q), ...others].map(({ sentAt }) => sentAt);
+  return times.length > 0 ? Math.min(...times) : 0;
+}
+
+/** @param knownOldest spares the look-up */
+export function backlogOf(q: Engine, knownOldest?: number): Backlog {
   return {
     count: q.ledger.countOf(backlogStates),
     bytes: q.ledger.bytesOf(backlogStates),
-    oldestSentAt: times.length > 0 ? Math.min(...times) : 0,
+    oldestSentAt: knownOldest || findOldest(q),
   };
 }
 
 export function seriesOf(q: Engine, minutes: number, now: number): Minute[] {
   q.runs.flush();
-  return minutesSince(q.documents, q.ledger.book.minutes, now - minutes * MINUTE);
+  return minutesSince(q.documents, q.ledger.book.series, now - minutes * MINUTE);
 }
 
 export function statusOf(q: Engine, now: number): Status {

@@ -14,9 +14,9 @@ export const storedRank = (rank: number) => rank + POSITIONS;
 
 const PROGRESS_WIDTH = 96;
 
-export type Row = [seq: number, list: number, progress: string, facts: string];
+export type Row = { seq: number; list: number; progress: string; facts: string };
 
-export function toRun([seq, list, progress, facts]: Row): Run {
+export function toRun({ seq, list, progress, facts }: Row): Run {
   const [position, until, attempts, lease, queuedAt, dueAt, traits, notes] = JSON.parse(progress);
   const [count, bytes, idPrefix, sentAt] = JSON.parse(facts);
   const state = states[list % LISTS_PER_EPOCH] as Run["state"];

@@ -1,12 +1,10 @@
 import { formatId } from "../../model/ids.ts";
-import { DAY, defaults } from "../../model/limits.ts";
+import { DAY, defaults, HOUR } from "../../model/limits.ts";
 import type { Place } from "../../model/lists.ts";
 import type { Content, Cycle, DeadLetterReason, Message, Schedule, State, Traits } from "../../model/message.ts";
 import type { Settings } from "../../model/queue-config.ts";
 
 export const NEVER = Number.POSITIVE_INFINITY;
-
-const ACKNOWLEDGED_MS = DAY;
 
 /** More than any position can be. */
 export const POSITIONS = 2 ** 48;
@@ -98,7 +96,8 @@ export function expiryOf(run: Run, { retentionMs }: Settings): number {
 /** When a run leaves its state by itself, apart from expiry. */
 export function deadlineOf({ state, until }: Run, { deadRetentionMs }: Settings): number {
   if (isInLine(state)) return NEVER;
-  if (state === "acknowledged") return until + ACKNOWLEDGED_MS;
+  // On the hour, so that a day's acks do not each take an alarm.
+  if (state === "acknowledged") return Math.floor((until + DAY) / HOUR) * HOUR;
   if (isSettled(state)) return deadRetentionMs ? until + deadRetentionMs : NEVER;
   return until;
 }

@@ -8,6 +8,7 @@ import type { Sql } from "../../storage/sql.ts";
 import type { Ledger } from "./ledger.ts";
 import { factsColumn, progressColumns, type Row, storedRank, toRun } from "./rows.ts";
 import { deadlineOf, expiryOf, isSchedule, laneOf, type Progress, type Run } from "./run.ts";
+import { SLICE_RUNS } from "./slice.ts";
 
 /** A run of one message that has no sequence number yet. */
 export type Seed = Omit<Run, "seq" | "count" | "bytes">;
@@ -15,6 +16,8 @@ export type Seed = Omit<Run, "seq" | "count" | "bytes">;
 /** Once a run is this long, the next send starts its own: sharing would save two rows, and a split costs more. */
 const SHARE_BELOW = 100;
 
+/** With a bare `LIMIT ?`, SQLite plans the query anew each time that it runs. */
+const LIMIT = "LIMIT ? + 0";
 const HEAD = "SELECT seq, list, progress, facts FROM runs";
 
 function haveSameTraits(a: Traits, b: Traits): boolean {
@@ -94,6 +97,12 @@ export class Runs {
     return this.#inState(state, `${HEAD} WHERE list = ? ORDER BY rank, seq LIMIT 1`)[0];
   }
 
+  /** The first runs of a list: enough for `messages`, if they are as long as `like`. */
+  front(state: State, messages: number, like: Run | undefined): Run[] {
+    const limit = like ? Math.min(Math.ceil(messages / like.count), SLICE_RUNS) : 1;
+    return this.#inState(state, `${HEAD} WHERE list = ? ORDER BY rank, seq ${LIMIT}`, limit);
+  }
+
   last(state: State): Run | undefined {
     return this.#inState(state, `${HEAD} WHERE list = ? ORDER BY rank DESC, seq DESC LIMIT 1`)[0];
   }
@@ -103,7 +112,7 @@ export class Runs {
     const stored = storedRank(rank);
     const ties = this.#inState(
       state,
-      `${HEAD} WHERE list = ? AND rank = ? AND seq > ? ORDER BY seq LIMIT ?`,
+      `${HEAD} WHERE list = ? AND rank = ? AND seq > ? ORDER BY seq ${LIMIT}`,
       stored,
       seq,
       limit,
@@ -111,7 +120,7 @@ export class Runs {
     const room = limit - ties.length;
     return [
       ...ties,
-      ...this.#inState(state, `${HEAD} WHERE list = ? AND rank > ? ORDER BY rank, seq LIMIT ?`, stored, room),
+      ...this.#inState(state, `${HEAD} WHERE list = ? AND rank > ? ORDER BY rank, seq ${LIMIT}`, stored, room),
     ];
   }
 
@@ -132,7 +141,7 @@ export class Runs {
   inLane(lane: string, state: State, limit = 1): Run[] {
     return this.#inState(
       state,
-      `${HEAD} INDEXED BY runs_by_lane WHERE list = ? AND lane = ? ORDER BY rank LIMIT ?`,
+      `${HEAD} INDEXED BY runs_by_lane WHERE list = ? AND lane = ? ORDER BY rank ${LIMIT}`,
       lane,
       limit,
     );
@@ -154,9 +163,9 @@ export class Runs {
 
   /** Walks the table from the run that holds `seq`. `next` is where to go on, unless the table has ended. */
   bySeq(seq: number, limit: number): { runs: Run[]; next?: number } {
-    const query = `${HEAD} WHERE seq >= coalesce((SELECT max(seq) FROM runs WHERE seq <= ?), 0) ORDER BY seq LIMIT ?`;
+    const query = `${HEAD} WHERE seq >= coalesce((SELECT max(seq) FROM runs WHERE seq <= ?), 0) ORDER BY seq ${LIMIT}`;
     const rows = this.#rows(query, seq, limit + 1);
-    return { runs: this.#live(rows.slice(0, limit)), next: rows[limit]?.[0] };
+    return { runs: this.#live(rows.slice(0, limit)), next: rows[limit]?.seq };
   }
 
   /** The run that expires first, by the settings at its last move. It may be in a purged list. */
@@ -164,10 +173,8 @@ export class Runs {
     this.flush();
     const query =
       "SELECT expires_at, seq, list, progress, facts FROM runs WHERE expires_at IS NOT NULL ORDER BY expires_at LIMIT 1";
-    const [found] = this.#sql.exec(query).raw<[number, ...Row]>();
-    if (!found) return undefined;
-    const [at, ...row] = found;
-    return { run: toRun(row), at, isPurged: !this.#ledger.isCurrent(row[1]) };
+    const [row] = this.#sql.exec<Row & { expires_at: number }>(query).toArray();
+    return row && { run: toRun(row), at: row.expires_at, isPurged: !this.#ledger.isCurrent(row.list) };
   }
 
   purged(list: number): Run | undefined {
@@ -250,11 +257,11 @@ export class Runs {
   }
 
   #live(rows: Row[]): Run[] {
-    return rows.filter(([, list]) => this.#ledger.isCurrent(list)).map(toRun);
+    return rows.filter(({ list }) => this.#ledger.isCurrent(list)).map(toRun);
   }
 
   #rows(query: string, ...values: (number | string)[]): Row[] {
     this.flush();
-    return [...this.#sql.exec(query, ...values).raw<Row>()];
+    return this.#sql.exec<Row>(query, ...values).toArray();
   }
 }

@@ -24,7 +24,7 @@ const NO_NOTES = {};
 export function send(q: Engine, drafts: Draft[], options: SendContext, now: number): Receipt {
   const { spans, duplicates } = q.keys.once(options.idempotency, now, () => {
     checkOrder(q, drafts, options.isBatch);
-    checkRoom(q, drafts);
+    checkRoom(q, drafts, now);
     return store(q, drafts, now);
   });
   const ids: string[] = [];
@@ -47,7 +47,8 @@ function checkOrder({ settings: { order } }: Engine, drafts: Draft[], isBatch = 
   });
 }
 
-export function checkRoom(q: Engine, contents: Content[]): void {
+export function checkRoom(q: Engine, contents: Content[], now: number): void {
+  if (now < (q.ledger.book.closedUntil ?? 0)) throw new SluiceError("unavailable", "The queue is being deleted");
   if (q.hasRoomFor(contents.reduce((sum, { size }) => sum + size, 0))) return;
   const limit = q.isDatabaseFull
     ? `its database's ${limits.databaseBytes}`

@@ -174,15 +174,16 @@ function retryDelay(q: Engine, run: Run, isSolo = false): number {
 
 /** Deletes the oldest acknowledged messages past `keepAcknowledged`. */
 export function trimAcknowledged(q: Engine, slice: Slice): void {
-  for (;;) {
-    const excess = q.ledger.count("acknowledged") - q.settings.keepAcknowledged;
-    const run = excess > 0 ? q.runs.first("acknowledged") : undefined;
-    if (!run) return;
+  const excess = () => q.ledger.count("acknowledged") - q.settings.keepAcknowledged;
+  for (let last: Run | undefined; excess() > 0; ) {
     if (slice.isSpent) {
       q.wake();
       return;
     }
-    slice.spend(run);
-    q.runs.drop(q.runs.split(run, [excess])[0] as Run);
+    for (last of q.runs.front("acknowledged", excess(), last)) {
+      if (excess() === 0 || slice.isSpent) break;
+      slice.spend(last);
+      q.runs.drop(q.runs.split(last, [excess()])[0] as Run);
+    }
   }
 }

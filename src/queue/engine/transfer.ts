@@ -55,7 +55,7 @@ export function importPage(q: Engine, source: string, messages: Exported[], now:
   if (!last) return 0;
 
   const missing = source === q.config.incarnation ? fresh.filter(({ id }) => !q.runs.find(parseId(id))) : fresh;
-  checkRoom(q, missing);
+  checkRoom(q, missing, now);
   const progress = { through: seqOf(last), count: before.count + fresh.length, stretches: before.stretches };
   cover(q, progress, Math.max(...fresh.map(({ position }) => position)));
   for (const message of missing) {

@@ -23,14 +23,16 @@ import { admit, asHandedOver, nextFiring } from "./sending.ts";
 // has done. The model follows no step that is not due, and the checks then find the two apart.
 
 const NEVER = Number.POSITIVE_INFINITY;
-const DAY = 86_400_000;
+const HOUR = 3_600_000;
+const DAY = 24 * HOUR;
 const SLICE = 100;
 const TIMED = ["leased", "delayed", "retrying"];
 
-const keptFor = ({ settings }, { state }) => (state === "acknowledged" ? DAY : settings.deadRetentionMs || NEVER);
+const keptUntil = ({ settings }, { state }, from) =>
+  state === "acknowledged" ? from + DAY - (from % HOUR) : from + (settings.deadRetentionMs || NEVER);
 
 function dueAt(model, message) {
-  if (isSettled(message)) return message.until + keptFor(model, message);
+  if (isSettled(message)) return keptUntil(model, message, message.until);
   const deadline = message.state === "pending" || message.state === "blocked" ? NEVER : message.until;
   return isWaiting(message) ? Math.min(deadline, expiryOf(model, message)) : deadline;
 }
@@ -135,7 +137,7 @@ export function nextWork(model) {
   let at = Math.min(...fronts.filter(({ content }) => content.size <= roomIn(model)).map(({ until }) => until));
   for (const message of model.messages.values()) {
     if (isOpen(message)) at = Math.min(at, dueAt(model, message));
-    else if (isSettled(message)) at = Math.min(at, message.keptFrom + keptFor(model, message));
+    else if (isSettled(message)) at = Math.min(at, keptUntil(model, message, message.keptFrom));
   }
   return at;
 }
