@@ -10,6 +10,8 @@ const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
 export default defineConfig({
   test: {
     silent: "passed-only",
+    // Most tests wait on a server or a browser of their own, so two at once suit both small machines and large.
+    maxWorkers: 2,
     projects: [
       {
         plugins: [

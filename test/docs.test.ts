@@ -40,31 +40,32 @@ function installInto(folder) {
 describe.each(pages)("$path", ({ path, text }) => {
   const examples = examplesIn(text);
 
-  test.runIf(examples.length > 0)("has examples that work", { timeout: 300_000 }, async ({ onTestFinished }) => {
-    const server = await startServer();
-    const { folder, remove } = scratchFolder();
-    onTestFinished(() => server.stop().then(remove));
-    installInto(folder);
-    const PATH = [join(folder, "node_modules/.bin"), tools, process.env.PATH].join(":");
-    const env = { ...process.env, ...quietTools, PATH, SLUICE_URL: server.url, SLUICE_TOKEN: server.token };
+  if (examples.length > 0)
+    test("has examples that work", { timeout: 300_000 }, async ({ onTestFinished }) => {
+      const server = await startServer();
+      const { folder, remove } = scratchFolder();
+      onTestFinished(() => server.stop().then(remove));
+      installInto(folder);
+      const PATH = [join(folder, "node_modules/.bin"), tools, process.env.PATH].join(":");
+      const env = { ...process.env, ...quietTools, PATH, SLUICE_URL: server.url, SLUICE_TOKEN: server.token };
 
-    const steps = examples.map(({ kind, code }, index) => {
-      if (kind === "sh") return code;
-      writeFileSync(join(folder, `example-${index}.ts`), code);
-      return `tsx example-${index}.ts\n`;
+      const steps = examples.map(({ kind, code }, index) => {
+        if (kind === "sh") return code;
+        writeFileSync(join(folder, `example-${index}.ts`), code);
+        return `tsx example-${index}.ts\n`;
+      });
+      const typeCheck = examples.some(({ kind }) => kind === "ts") ? "tsc -p .\n" : "";
+      const running = promisify(execFile)("bash", ["-euxo", "pipefail", "-c", typeCheck + steps.join("")], {
+        cwd: folder,
+        env,
+        timeout: 280_000,
+      });
+      running.child.stdin.end();
+      const { code = 0, stdout, stderr } = await running.catch((failure) => failure);
+      expect(code, `${stdout}\n${stderr.slice(-4_000)}`).toBe(0);
+      // curl exits with 0 on a refusal.
+      expect(stdout).not.toMatch(/"success":false|\{"error":\{"code"/);
     });
-    const typeCheck = examples.some(({ kind }) => kind === "ts") ? "tsc -p .\n" : "";
-    const running = promisify(execFile)("bash", ["-euxo", "pipefail", "-c", typeCheck + steps.join("")], {
-      cwd: folder,
-      env,
-      timeout: 280_000,
-    });
-    running.child.stdin.end();
-    const { code = 0, stdout, stderr } = await running.catch((failure) => failure);
-    expect(code, `${stdout}\n${stderr.slice(-4_000)}`).toBe(0);
-    // curl exits with 0 on a refusal.
-    expect(stdout).not.toMatch(/"success":false|\{"error":\{"code"/);
-  });
 
   test("links only to files and headings that exist", () => {
     const links = [...text.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)];

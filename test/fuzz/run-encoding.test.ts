@@ -60,7 +60,7 @@ test("a run comes back from its row as it was", () => {
       const list = FIRST_LIST + epoch * LISTS_PER_EPOCH + states.indexOf(given.state);
       const [rank, , , progress] = progressColumns(given, { order, retentionMs: 0 });
       expect(Number.isSafeInteger(rank)).toBe(true);
-      expect(toRun([given.seq, list, progress, factsColumn(given)])).toEqual(given);
+      expect(toRun({ seq: given.seq, list, progress, facts: factsColumn(given) })).toEqual(given);
     }),
     runs(500),
   );

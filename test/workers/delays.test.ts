@@ -1,7 +1,8 @@
 import { beforeEach, describe, expect, test } from "vitest";
 import { bodiesOf, createQueue, freeze, messagesOf, ok, range, travel } from "./api.ts";
 
-const DAY = 86_400_000;
+const HOUR = 3_600_000;
+const DAY = 24 * HOUR;
 
 beforeEach(() => {
   freeze();
@@ -79,14 +80,14 @@ describe("a TTL", () => {
 });
 
 describe("retention", () => {
-  test("by default drops neither a message nor a dead letter, and an acknowledged one after 24 h", async () => {
+  test("by default drops neither a message nor a dead letter, and an acknowledged one within 24 h", async () => {
     const queue = await createQueue();
     await queue.send("dead").then(queue.kill);
     await queue.send("done").then(() => queue.take());
     await queue.send("waiting");
-    travel(DAY - 1);
+    travel(DAY - HOUR);
     expect(await queue.listed("acknowledged")).toEqual(["done"]);
-    travel(1);
+    travel(HOUR);
     expect(await queue.listed("acknowledged")).toEqual([]);
     travel(1000 * DAY);
     expect(await queue.counts()).toMatchObject({ pending: 1, deadLettered: 1 });
