@@ -110,17 +110,17 @@ describe("a dead-letter queue", () => {
   test("redrives what a filter picks to where it came from, with its priority, and it can die again", async () => {
     const dead = await createQueue();
     const queue = await createQueue({ settings: { order: "priority" }, consumer: { dead_letter_queue: dead.name } });
-    await queue.sendBatch(messagesOf(["ann", "bob"], { priority: 1 }));
+    await queue.sendBatch(messagesOf(["tin", "box"], { priority: 1 }));
     await queue.kill({ error: "boom" });
-    await arrival(dead, ["ann", "bob"]);
+    await arrival(dead, ["tin", "box"]);
     await dead.send("native");
-    expect(await ok("POST", `${dead.api}/redrive`, { contains: "bob" })).toEqual({ redriven: 1 });
-    await arrival(queue, ["bob"]);
+    expect(await ok("POST", `${dead.api}/redrive`, { contains: "box" })).toEqual({ redriven: 1 });
+    await arrival(queue, ["box"]);
     expect(await queue.list("pending")).toMatchObject([{ priority: 1, attempts: 0, deadLetterReason: null }]);
     await queue.kill();
-    await arrival(dead, ["ann", "native", "bob"]);
+    await arrival(dead, ["tin", "native", "box"]);
     expect(await ok("POST", `${dead.api}/redrive`)).toEqual({ redriven: 2 });
-    await arrival(queue, ["ann", "bob"]);
+    await arrival(queue, ["tin", "box"]);
     expect(await dead.take()).toEqual(["native"]);
   });
 

@@ -141,9 +141,9 @@ describe("a filter", () => {
     const queue = await createQueue();
     const ids = [];
     for (const [body, fields] of [
-      ["ann 100%", { group: "a" }],
-      ["Bob", { group: "b" }],
-      ["ann_2", { ttl_ms: 1000 }],
+      ["tin 100%", { group: "a" }],
+      ["Box", { group: "b" }],
+      ["tin_2", { ttl_ms: 1000 }],
     ]) {
       ids.push(...(await queue.send(body, fields)).ids);
       travel(1000);
@@ -153,13 +153,13 @@ describe("a filter", () => {
   }
 
   test.each([
-    ["ids", (ids) => ({ ids: [ids[2], ids[0]] }), ["ann 100%", "ann_2"]],
-    ["group", () => ({ group: "b" }), ["Bob"]],
-    ["reason", () => ({ reason: "ttl_expired" }), ["ann_2"]],
-    ["since", () => ({ since: start + 2000 }), ["Bob", "ann_2"]],
-    ["until", () => ({ until: new Date(start + 2000).toISOString() }), ["ann 100%", "Bob"]],
-    ["contains", () => ({ contains: "%" }), ["ann 100%"]],
-    ["several keys", () => ({ contains: "ann", reason: "rejected" }), ["ann 100%"]],
+    ["ids", (ids) => ({ ids: [ids[2], ids[0]] }), ["tin 100%", "tin_2"]],
+    ["group", () => ({ group: "b" }), ["Box"]],
+    ["reason", () => ({ reason: "ttl_expired" }), ["tin_2"]],
+    ["since", () => ({ since: start + 2000 }), ["Box", "tin_2"]],
+    ["until", () => ({ until: new Date(start + 2000).toISOString() }), ["tin 100%", "Box"]],
+    ["contains", () => ({ contains: "%" }), ["tin 100%"]],
+    ["several keys", () => ({ contains: "tin", reason: "rejected" }), ["tin 100%"]],
   ])("by %s picks the same for a list, a requeue and a purge", async (_, filterOf, picked) => {
     const { queue, ids, path } = await graveyard();
     const query = new URLSearchParams(filterOf(ids));
@@ -173,7 +173,7 @@ describe("a filter", () => {
     const purge = `${again.path}?${new URLSearchParams(filterOf(again.ids))}`;
     expect(await ok("DELETE", purge)).toEqual({ deleted: picked.length });
     expect(await again.queue.listed("dead-lettered")).toEqual(
-      ["ann 100%", "Bob", "ann_2"].filter((body) => !picked.includes(body)),
+      ["tin 100%", "Box", "tin_2"].filter((body) => !picked.includes(body)),
     );
   });
 
