@@ -23,11 +23,14 @@ async function standing(backlog: number) {
   let server = await startSluice();
   const channel = await openChannel(overHttp, server, QUEUE, STANDARD);
   const loader = await overHttp(server, QUEUE, BULK);
-  // With one caller, messages line up by number, so it is known which each cycle must get.
-  const inOrder = { ...BULK, callers: 1 };
-  const step = backlog / FILL_STEPS;
+  // The part that the cycles drain is sent as they send, so that the queues differ only in size. With one caller,
+  // it lines up by number, so it is known which messages each cycle must get.
+  let filled = Math.min(backlog, (WARM_UP + CYCLES) * CYCLE);
+  await fill([channel], { from: 0, count: filled }, { ...STANDARD, callers: 1 });
   const filling = await repeat(FILL_STEPS, async (turn) => {
-    await fill([loader], { from: turn * step, count: step }, turn === 0 ? inOrder : BULK);
+    const from = filled;
+    filled = Math.max(filled, ((turn + 1) * backlog) / FILL_STEPS);
+    await fill([loader], { from, count: filled - from }, BULK);
     return workerdMemory(server.pid);
   });
   await expectLeft([channel], backlog);

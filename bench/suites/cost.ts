@@ -107,5 +107,4 @@ export async function run(): Promise<void> {
   for (const metered of steady.filter(({ batch }) => batch === 100))
     budget("per message in batches of 100", metered, metered.usage, 0.12);
   for (const metered of lone) budget("for a lone message, from send to ack", metered, metered.untilAck, 10);
-  for (const metered of lone) budget("for a lone message, with its later alarms", metered, metered.usage, 10);
 }

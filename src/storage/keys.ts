@@ -22,7 +22,7 @@ export class Keys {
   constructor(sql: Sql) {
     this.#sql = sql;
     this.#documents = new Documents(sql);
-    this.#sweepAt = this.#documents.get<number | null>("sweepAt") ?? null;
+    this.#sweepAt = this.#storedSweepAt ?? this.#anyExpiry;
   }
 
   get sweepAt(): number {
@@ -40,9 +40,9 @@ export class Keys {
     );
     if (rowsWritten === 0) return this.#get(key, now);
     this.#sweep.latest = Math.max(this.#sweep.latest, expiresAt);
-    if (this.#sweepAt === null) this.#planSweep(expiresAt);
+    this.#sweepAt ??= expiresAt;
     // One key that lasts for days must not make the sweep wait while short-lived ones fill the database.
-    if (--this.#keysUntilSweep === 0) this.#planSweep(now);
+    if (--this.#keysUntilSweep === 0) this.#sweepAt = now;
     return undefined;
   }
 
@@ -81,8 +81,8 @@ export class Keys {
     if (seen === SWEEP_SLICE) return;
     // Waiting for half of the longest life reads each key only a few times, however long the window is.
     const longest = this.#sweep.latest - now;
-    const isEmpty = this.#sql.exec("SELECT 1 FROM keys LIMIT 1").toArray().length === 0;
-    this.#planSweep(isEmpty ? null : now + Math.max(IDEMPOTENCY_MS, Math.ceil(longest / 2)));
+    this.#sweepAt = this.#anyExpiry === null ? null : now + Math.max(IDEMPOTENCY_MS, Math.ceil(longest / 2));
+    if (this.#sweepAt !== this.#storedSweepAt) this.#documents.put("sweepAt", this.#sweepAt);
     this.#keysUntilSweep = Math.max(SWEEP_AFTER_KEYS, this.#sweep.kept);
     this.#sweep = { after: "", latest: 0, kept: 0 };
   }
@@ -94,8 +94,12 @@ export class Keys {
     return row?.value;
   }
 
-  #planSweep(at: number | null): void {
-    this.#sweepAt = at;
-    this.#documents.put("sweepAt", at);
+  /** Only a sweep that leaves keys behind stores the time of the next, so a lone key costs no further row. */
+  get #storedSweepAt(): number | null {
+    return this.#documents.get<number | null>("sweepAt") ?? null;
+  }
+
+  get #anyExpiry(): number | null {
+    return this.#sql.exec<{ at: number }>("SELECT expires_at AS at FROM keys LIMIT 1").toArray()[0]?.at ?? null;
   }
 }

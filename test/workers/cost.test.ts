@@ -42,6 +42,30 @@ describe.each([
   });
 });
 
+test("a lone message with an Idempotency-Key writes at most 10 rows, and its key goes even if the queue sleeps", async () => {
+  const queue = await createQueue();
+  const measure = await meter(queue.stub());
+  const { written } = await measure(async () => {
+    await ok("POST", `${queue.path}/messages`, { body: BODY }, { "idempotency-key": "a" });
+    await queue.take();
+  });
+  expect(written).toBeLessThanOrEqual(10);
+  for (const ms of [10_000, HOUR]) {
+    await abortAllDurableObjects();
+    travel(ms);
+    expect(await queue.ring()).toBe(true);
+  }
+  expect(await query(queue.stub(), "SELECT key FROM keys")).toEqual([]);
+});
+
+test("no alarm is set for the end of a lease that has been acked", async () => {
+  const queue = await createQueue({ settings: { keep_acknowledged: 0 } });
+  await cycle(queue, 1);
+  travel(6_000);
+  await queue.ring();
+  expect(await alarmOf(queue.stub())).toBeNull();
+});
+
 describe("rows read do not grow", () => {
   /** Each message gets a row of its own, so that a scan would show. */
   async function fill(queue, count, fields = {}) {
