@@ -7,6 +7,7 @@ import { type ConsumeOptions, Consumer } from "./consume.ts";
 import type { Handler } from "./job.ts";
 import { Leases, type PullOptions, type RetryOptions } from "./leases.ts";
 import { QueueAdmin } from "./queue-admin.ts";
+import { SendLine } from "./send-line.ts";
 import { Sender } from "./sender.ts";
 import { path, type Transport } from "./transport.ts";
 import type { ExtendResult, SendOptions } from "./types.ts";
@@ -33,7 +34,7 @@ export class Lines {
   constructor(transport: Transport, ns: string, name: string) {
     this.path = path`/accounts/${ns}/queues/${name}/messages`;
     this.leases = new Leases(transport, this.path);
-    this.sender = new Sender<Receipt, Receipt>(transport, `${this.path}/batch`, ({ ids, duplicates }, from, count) => ({
+    this.sender = new Sender(new SendLine(transport, this.path).post, ({ ids, duplicates }, from, count) => ({
       ids: ids.slice(from, from + count),
       duplicates: duplicates.map((index) => index - from).filter((index) => index >= 0 && index < count),
     }));

@@ -4,7 +4,7 @@ import { Batcher, type Item } from "./batcher.ts";
 import { encodeMessage, JsonText } from "./bodies.ts";
 import { ValidationError } from "./errors.ts";
 import { conform } from "./schema.ts";
-import type { Transport } from "./transport.ts";
+import { randomId } from "./transport.ts";
 import type { PublishOptions } from "./types.ts";
 
 /** Checks, encodes and batches messages for a queue or an exchange. */
@@ -12,11 +12,17 @@ export class Sender<Reply, Result> {
   readonly #batcher: Batcher<Item, Result>;
   #checked: Promise<unknown> = Promise.resolve();
 
-  /** @param share picks one call's part of a reply: `count` messages, starting at `from` */
-  constructor(transport: Transport, path: string, share: (reply: Reply, from: number, count: number) => Result) {
+  /**
+   * @param post delivers a batch, which its key makes safe to repeat
+   * @param share picks one call's part of a reply: `count` messages, starting at `from`
+   */
+  constructor(
+    post: (body: string, key: string) => Promise<Reply>,
+    share: (reply: Reply, from: number, count: number) => Result,
+  ) {
     this.#batcher = new Batcher(async (items) => {
       const body = `{"messages":[${items.map(({ json }) => json).join()}]}`;
-      const reply = await transport.call<Reply>(path, { method: "POST", body, isKeyed: true });
+      const reply = await post(body, randomId());
       let next = 0;
       return items.map(({ count }) => {
         next += count;

@@ -52,7 +52,8 @@ export class Sluice {
 
   exchange<T = unknown>(name: string, options: { schema?: StandardSchemaV1<T, unknown> } = {}): Exchange<T> {
     const batch = path`/api/ns/${this.namespace}/exchanges/${name}/messages/batch`;
-    const sender = cached(this.#publishers, name, () => new Sender(this.#transport, batch, () => {}));
+    const post = (body: string, key: string) => this.#transport.call(batch, { method: "POST", body, key });
+    const sender = cached(this.#publishers, name, () => new Sender(post, () => {}));
     return new Exchange(this.#transport, this.namespace, name, sender, options.schema);
   }
 

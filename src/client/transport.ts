@@ -14,7 +14,7 @@ export interface ClientOptions {
   retryForMs?: number;
   /** Milliseconds to wait for one answer, on top of a long poll's wait. Default: 60,000. */
   timeoutMs?: number;
-  /** Default: the global one. Pass a service binding's to call Sluice from another Worker. */
+  /** Default: the global one. Pass a service binding's to call Sluice from another Worker. Everything then goes through it. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }
 
@@ -25,8 +25,8 @@ export interface Call {
   body?: string | object;
   /** Default: only a GET is. */
   isRepeatable?: boolean;
-  /** Makes it repeatable by giving it an Idempotency-Key. */
-  isKeyed?: boolean;
+  /** An Idempotency-Key, which makes it repeatable. */
+  key?: string;
   waitMs?: number;
   signal?: AbortSignal;
 }
@@ -83,6 +83,11 @@ export class Transport {
     this.#authorization = `Bearer ${options.token.trim()}`;
   }
 
+  /** Undefined when the caller has chosen how requests travel. */
+  get socketBase(): string | undefined {
+    return this.#options.fetch ? undefined : this.#base.replace(/^http/i, "ws");
+  }
+
   /** Returns what is inside either dialect's envelope. */
   async call<T>(path: string, call: Call = {}): Promise<T> {
     const text = await this.text(path, call);
@@ -96,11 +101,11 @@ export class Transport {
   }
 
   async text(path: string, call: Call = {}): Promise<string> {
-    const { method = "GET", isKeyed, isRepeatable = isKeyed || method === "GET", signal } = call;
+    const { method = "GET", key, isRepeatable = key !== undefined || method === "GET", signal } = call;
     const url = this.#base + path + toQueryString(call.query);
     const body = typeof call.body === "object" ? JSON.stringify(call.body) : call.body;
     const headers: Record<string, string> = { authorization: this.#authorization };
-    if (isKeyed) headers["idempotency-key"] = randomId();
+    if (key) headers["idempotency-key"] = key;
 
     const deadline = Date.now() + Math.min(this.#options.retryForMs ?? 30_000, MAX_RETRY_FOR_MS);
     for (let failures = 0; ; failures++) {

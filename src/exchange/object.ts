@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import { type Env, queueStub } from "../env.ts";
-import { parsePublish, parsePublishBatch, readIdempotency } from "../model/cloudflare/send.ts";
+import { idempotencyOf, parsePublish, parsePublishBatch } from "../model/cloudflare/send.ts";
 import { isRefusal, outcome, SluiceError, toSluiceError, unwrap } from "../model/errors.ts";
 import { failure } from "../model/management/envelope.ts";
 import type { PublishResult } from "../model/management/exchanges.ts";
@@ -55,7 +55,7 @@ export class Exchange extends DurableObject<Env> {
     try {
       return await this.#intake.hold(async (reserve) => {
         const text = await readBody(request, { reserve });
-        const idempotency = await readIdempotency(request, text);
+        const idempotency = await idempotencyOf(request.headers.get("idempotency-key"), text);
         const { drafts } = (isBatch ? parsePublishBatch : parsePublish)(text, Date.now());
         return Response.json({ data: await this.#publish(drafts, { isBatch, idempotency }) });
       });

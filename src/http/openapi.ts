@@ -1,4 +1,4 @@
-import { OpenAPIHono } from "@hono/zod-openapi";
+import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
 import * as z from "zod";
 import packageJson from "../../package.json" with { type: "json" };
 import { camelCase } from "../model/send-options.ts";
@@ -7,13 +7,18 @@ import type { Dialect, Route } from "./route.ts";
 
 const json = (schema: z.ZodType) => ({ "application/json": { schema } });
 
-function rightsOf({ needs }: Route): string {
+function rightsOf({ needs, isUpgrade }: Route): string {
+  if (isUpgrade) return "Needs a ticket.";
   if (needs === "nothing") return "Needs no token.";
   if (needs === "any token") return "Needs any token.";
   return needs === "admin" ? "Needs the admin token." : `Needs the \`${needs}\` scope.`;
 }
 
-function successesOf(dialect: Dialect, { result, beside, mayBeEmpty, textType }: Route) {
+function successesOf(
+  dialect: Dialect,
+  { result, beside, mayBeEmpty, isUpgrade, textType }: Route,
+): RouteConfig["responses"] {
+  if (isUpgrade) return { 101: { description: "The socket is open" } };
   const reply = dialect.replySchema(result, beside);
   const content = textType ? { [textType]: { schema: z.string() } } : reply && json(reply);
   return {

@@ -50,6 +50,8 @@ export interface Route<
   beside?: z.ZodRawShape;
   /** The reply may also be a 204. */
   mayBeEmpty?: boolean;
+  /** The reply opens a WebSocket. */
+  isUpgrade?: boolean;
   /** The reply is text of this type. */
   textType?: string;
   /** For the document. Whoever reads a header validates it. */

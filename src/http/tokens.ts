@@ -29,13 +29,13 @@ const verdicts = new Map<string, Verdict>();
 const encoder = new TextEncoder();
 
 /** Takes a time that depends only on the length of `given`. Encoding both for timingSafeEqual would cost more than routing. */
-function areEqual(given: string, wanted: string): boolean {
+export function areEqual(given: string, wanted: string): boolean {
   let difference = given.length ^ wanted.length;
   for (let at = 0; at < given.length; at++) difference |= given.charCodeAt(at) ^ wanted.charCodeAt(at % wanted.length);
   return difference === 0;
 }
 
-function seal(adminToken: string, text: string): string {
+export function seal(adminToken: string, text: string): string {
   return hmac(hashFunction, encoder.encode(adminToken), encoder.encode(text)).toHex().slice(0, 32);
 }
 

@@ -19,6 +19,7 @@ import { tick } from "./engine/tick.ts";
 import { createForwarder, type Load } from "./forwarding.ts";
 import { Pusher } from "./pusher.ts";
 import { REPORT_DELAY_MS, Reporter } from "./reporter.ts";
+import { Sockets } from "./sockets.ts";
 import { Timer } from "./timer.ts";
 import { type Waiter, Waiters } from "./waiters.ts";
 
@@ -39,6 +40,7 @@ const random = () => Number.parseInt(randomHex(12), 16) / 2 ** 48;
 /** Everything around the engine that involves time or promises: commits, the alarm, waiters and outgoing calls. */
 export class Host {
   readonly intake = new Intake();
+  readonly sockets = new Sockets();
   readonly forwarder: Courier<Load>;
 
   readonly #storage: DurableObjectStorage;
@@ -155,7 +157,11 @@ export class Host {
   onAlarm(): Promise<void> {
     return this.#alarm.handle(async () => {
       this.#reporter.onAlarm();
-      await this.run(() => {});
+      await this.run((q, now) => {
+        // The engine's next deadline may be that of a lease which has been settled since. An alarm for it would cost a row.
+        q.wake();
+        tick(q, now);
+      });
       // While the handler is open, a crash makes the platform ring again.
       await within(REPORT_DELAY_MS, this.#reporter.sent);
     });

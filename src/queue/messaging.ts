@@ -12,7 +12,7 @@ import {
   toMetrics,
   toWireDelivery,
 } from "../model/cloudflare/messages.ts";
-import { parseSend, parseSendBatch, readIdempotency, type SendParser } from "../model/cloudflare/send.ts";
+import { idempotencyOf, parseSend, parseSendBatch } from "../model/cloudflare/send.ts";
 import { SluiceError, toSluiceError } from "../model/errors.ts";
 import { defaults } from "../model/limits.ts";
 import type { Delivery } from "../model/message.ts";
@@ -51,13 +51,16 @@ const parseExtend = parser(extendRequest);
 const parsePreview = parser(previewRequest);
 const parsePurgeRefs = parser(purgeRefsRequest);
 
-function sendWith(parse: SendParser, isBatch: boolean): Handler {
-  return async (host, text, request) => {
-    const idempotency = await readIdempotency(request, text);
-    const { drafts, notes } = parse(text, Date.now());
-    const receipt = await host.run((q, now) => send(q, drafts, { isBatch, idempotency }, now));
-    return ok({ ...receipt, metadata: { metrics: toMetrics(host.snapshot.backlog) } }, notes);
-  };
+async function sendText(host: Host, text: string, key: string | null, isBatch: boolean) {
+  const idempotency = await idempotencyOf(key, text);
+  const { drafts, notes } = (isBatch ? parseSendBatch : parseSend)(text, Date.now());
+  const receipt = await host.run((q, now) => send(q, drafts, { isBatch, idempotency }, now));
+  return success({ ...receipt, metadata: { metrics: toMetrics(host.snapshot.backlog) } }, notes);
+}
+
+function sendWith(isBatch: boolean): Handler {
+  return async (host, text, { headers }) =>
+    Response.json(await sendText(host, text, headers.get("idempotency-key"), isBatch));
 }
 
 const pull: Handler = async (host, text, { signal }) => {
@@ -89,9 +92,15 @@ async function look(host: Host, text: string) {
 }
 
 const handlers: Record<string, Handler> = {
-  "": sendWith(parseSend, false),
-  "/batch": sendWith(parseSendBatch, true),
+  "": sendWith(false),
+  "/batch": sendWith(true),
   "/pull": pull,
+
+  async "/socket"(host, _, { headers }) {
+    return host.sockets.open(Number(headers.get("sluice-open-ms")), (key, text) =>
+      host.intake.holding(text.length, () => sendText(host, text, key, true)),
+    );
+  },
 
   async "/pull/cancel"(host, text) {
     const [body, notes] = parseCancel(text);

@@ -47,7 +47,7 @@ export async function crashTest({ kills, seed, onKill }: Options) {
   process.once("exit", abandon);
 
   try {
-    await workload.start();
+    await workload.start(server.sluice);
     for (let count = 1; count <= kills; count++) {
       await sleep(random() * 1_500);
       const victim = victims[(seed + count) % victims.length];
@@ -61,11 +61,12 @@ export async function crashTest({ kills, seed, onKill }: Options) {
     const stuck = await workload.drain(PATIENCE_MS);
     await workload.stop();
     const { histories } = workload;
-    const bound = {
+    const promises = {
+      streamed: { isOrdered: true },
       left: { isOrdered: true, twin: histories.right },
       right: { isOrdered: true, twin: histories.left },
     };
-    const queues = Object.entries(histories).map(([name, history]) => ({ name, ...check(history, bound[name]) }));
+    const queues = Object.entries(histories).map(([name, history]) => ({ name, ...check(history, promises[name]) }));
     const faults = queues.flatMap(({ name, faults }) =>
       Object.entries(faults).flatMap(([fault, values]) => values.map((value) => `${fault} in ${name}: ${value}`)),
     );

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Sluice } from "../../src/client/index.ts";
 import type { httpTo } from "../support/http.ts";
 import { History } from "./checker.ts";
 
@@ -9,7 +10,7 @@ import { History } from "./checker.ts";
 const delivery = { visibility_timeout_ms: 2_000, max_retries: 100, retry_delay: 0 };
 
 /** `dead` gets its messages as the dead letters of `doomed`; `left` and `right` get theirs from an exchange. */
-const checked = ["pulled", "pushed", "dead", "left", "right"];
+const checked = ["pulled", "streamed", "pushed", "dead", "left", "right"];
 
 /** Producers and consumers of every kind, which carry on through crashes and note all that they see. */
 export class Workload {
@@ -30,14 +31,16 @@ export class Workload {
     this.#random = random;
   }
 
-  async start(): Promise<void> {
+  async start(client: Sluice): Promise<void> {
     const { createQueue, ok } = this.#http;
     await once(this.#webhook.listen(0, "127.0.0.1"), "listening");
     const url = `http://127.0.0.1:${this.#webhook.address().port}/`;
     const push = { type: "webhook", url, settings: { ...delivery, max_wait_time_ms: 50 } };
     const pushed = await createQueue("pushed", { consumer: push });
-    const [pulled, dead, left, right] = await Promise.all(
-      ["pulled", "dead", "left", "right"].map((name) => createQueue(name, { consumer: { settings: delivery } })),
+    const [pulled, streamed, dead, left, right] = await Promise.all(
+      ["pulled", "streamed", "dead", "left", "right"].map((name) =>
+        createQueue(name, { consumer: { settings: delivery } }),
+      ),
     );
     const doomed = await createQueue("doomed", { consumer: { dead_letter_queue: "dead", settings: delivery } });
     for (const { name } of [left, right]) await ok("POST", "/api/exchanges/news/bind", { queue: { name } });
@@ -50,7 +53,8 @@ export class Workload {
     ];
     for (const [path, queues] of targets)
       this.#producers.push(this.#produce("keyed", path, queues), this.#produce("plain", path, queues));
-    for (const queue of [pulled, pulled, dead, left, right])
+    this.#producers.push(this.#stream(client));
+    for (const queue of [pulled, pulled, streamed, dead, left, right])
       this.#consumers.push(this.#consume(queue, (messages, askedAt) => this.#take(queue, messages, askedAt)));
     this.#consumers.push(this.#consume(doomed, (messages) => doomed.retry(messages, { dead_letter: true })));
   }
@@ -94,6 +98,16 @@ export class Workload {
       };
       while (!(await this.#survive(send)) && kind === "keyed" && this.#isRunning);
       await sleep(this.#random() * 200);
+    }
+  }
+
+  /** Busy enough to send on a socket. The client itself rides out the crashes. */
+  async #stream(client: Sluice): Promise<void> {
+    for (let batch = 0; this.#isProducing; batch++) {
+      const value = `client:${batch}:0`;
+      this.histories.streamed.attempt([value]);
+      if (await this.#survive(() => client.queue("streamed").send(value))) this.histories.streamed.confirm([value]);
+      await sleep(this.#random() * 3);
     }
   }
 

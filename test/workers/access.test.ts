@@ -42,6 +42,8 @@ test("each route lets in the tokens that have its right, and no others", async (
         return { allowed: noToken };
       case "any token":
         return { allowed: only.send };
+      case "a ticket":
+        return { unauthorized: [{}, everything, ...strangers] };
       case "admin":
         return { allowed: {}, forbidden: [everything, ...Object.values(only), ...strangers] };
       case "scope":
@@ -64,9 +66,10 @@ test("each route lets in the tokens that have its right, and no others", async (
   for (const route of routes) {
     const [name, right] = route;
     const request = await requestFor(route, world);
-    const { allowed, forbidden = [], notFound = [], blind = [] } = expectationsFor(right);
+    const { allowed, unauthorized = [], forbidden = [], notFound = [], blind = [] } = expectationsFor(right);
     const statusWith = async (headers) => (await call(...request, headers)).status;
     if (right !== "anyone") expect.soft(await statusWith(noToken), name).toBe(401);
+    for (const token of unauthorized) expect.soft(await statusWith(token), name).toBe(401);
     for (const token of forbidden) expect.soft(await statusWith(token), name).toBe(403);
     for (const token of notFound) expect.soft(await statusWith(token), name).toBe(404);
     for (const token of blind) {
@@ -74,6 +77,6 @@ test("each route lets in the tokens that have its right, and no others", async (
       expect.soft(status, name).toBeLessThan(300);
       expect.soft(text, name).not.toMatch(new RegExp(`${world.queue}|${world.exchange}`));
     }
-    await ok(...request, allowed);
+    if (allowed) await ok(...request, allowed);
   }
 });

@@ -5,12 +5,20 @@ import { accountRoutes } from "./accounts.ts";
 import { consumerRoutes } from "./consumers.ts";
 import { messageRoutes } from "./messages.ts";
 import { queueRoutes } from "./queues.ts";
+import { socketRoutes } from "./socket.ts";
 import { subscriptionRoutes } from "./subscriptions.ts";
 
 export const cloudflare: Dialect = {
   name: "Messaging",
   prefixes: ["/client/v4", ""],
-  routes: [...messageRoutes, ...queueRoutes, ...consumerRoutes, ...subscriptionRoutes, ...accountRoutes],
+  routes: [
+    ...messageRoutes,
+    ...socketRoutes,
+    ...queueRoutes,
+    ...consumerRoutes,
+    ...subscriptionRoutes,
+    ...accountRoutes,
+  ],
   emptyQuery: z.object({}),
   reply: (result, notes) => Response.json(success(result ?? null, notes)),
   replySchema: (result, beside = {}) => envelopeOf(result ?? z.null()).extend(beside),

@@ -48,14 +48,15 @@ export function retryHeaders(status: number): Record<string, string> {
   return status < 500 ? { "x-should-retry": "false" } : {};
 }
 
-export function failure(error: SluiceError, path: string): Response {
+export function refusal(error: SluiceError, path: string) {
   const family = /\/queues\/[^/]+\/(messages|consumers)/.exec(path)?.[1] ?? "queues";
   const code = codeOf(error, family as Family, path.endsWith("/batch"));
+  return { success: false, errors: [{ code, message: error.message }], messages: [], result: null };
+}
+
+export function failure(error: SluiceError, path: string): Response {
   const status = statusOf[error.kind];
-  return Response.json(
-    { success: false, errors: [{ code, message: error.message }], messages: [], result: null },
-    { status, headers: retryHeaders(status) },
-  );
+  return Response.json(refusal(error, path), { status, headers: retryHeaders(status) });
 }
 
 export function success(result: unknown, notes: string[] = []) {

@@ -138,8 +138,7 @@ export const sendHeaders = z.object({
 
 const headersSchema = compiled(sendHeaders);
 
-export async function readIdempotency(request: Request, text: string): Promise<Idempotency | undefined> {
-  const key = request.headers.get("idempotency-key");
+export async function idempotencyOf(key: string | null, text: string): Promise<Idempotency | undefined> {
   if (key === null) return undefined;
   validate(headersSchema, { "Idempotency-Key": key });
   return { key, fingerprint: await sha256(text) };
