@@ -2,9 +2,11 @@ import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { promisify } from "node:util";
+import { Miniflare } from "miniflare";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { NotFoundError, Sluice, ValidationError } from "../../src/client/index.ts";
 import { startServer } from "../support/server.ts";
+import { workerFrom } from "../support/workers.ts";
 import { bodiesIn, range } from "./setup.ts";
 
 const server = await startServer();
@@ -39,6 +41,7 @@ async function producer({ allowsSockets = true, ...options } = {}) {
   await queue.create();
   const ids = [];
   return {
+    url,
     seen,
     queue,
     async sendUntil(isDone) {
@@ -92,6 +95,21 @@ test("with a socket open, large batches and refusals are as over HTTP", async ()
   expect((await bodiesIn(queue)).slice(-2)).toEqual(["good", "x".repeat(500_000)]);
   await queue.delete();
   await expect(queue.send(1)).rejects.toThrow(NotFoundError);
+});
+
+test("a Worker sends on a socket, and may keep its client from one request to the next", async () => {
+  const { url, seen } = await producer();
+  const queue = server.sluice.queue("from-worker");
+  await queue.create();
+  const worker = await workerFrom(new URL("producer.worker.ts", import.meta.url), { name: "app" });
+  const app = new Miniflare({ cf: false, ...worker });
+  onTestFinished(() => app.dispose());
+  for (const from of [0, 200, 400]) {
+    const body = JSON.stringify({ url, token: server.token, bodies: range(200).map((n) => from + n) });
+    expect(await (await app.dispatchFetch("http://app.test", { method: "POST", body })).text()).toBe("sent");
+  }
+  expect(seen.answers).toBeGreaterThan(0);
+  expect(await bodiesIn(queue)).toEqual(range(600));
 });
 
 test("a program that has sent on a socket ends by itself", async () => {
