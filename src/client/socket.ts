@@ -3,6 +3,8 @@ import { limits } from "../model/limits.ts";
 /** A pause this long closes a socket, which would otherwise keep the process from ending. */
 export const PAUSE_MS = 250;
 
+const OPEN = 1;
+
 /** A WebSocket that carries one question at a time, and closes itself when it is silent or unused. */
 export class Socket {
   /** Never settles if the connection fails. */
@@ -28,7 +30,7 @@ export class Socket {
 
   /** Undefined if the socket closes before the answer. */
   async ask(frame: string): Promise<string | undefined> {
-    if (this.#socket.readyState !== this.#socket.OPEN) return undefined;
+    if (this.#socket.readyState !== OPEN) return undefined;
     this.#socket.send(frame);
     this.#closeIn(limits.socketMs);
     return new Promise((resolve) => {

@@ -1,7 +1,8 @@
+import { Sluice } from "../../../src/client/index.ts";
 import type { App } from "../../systems/app.ts";
 import { clientOf, untilItHolds, type Way } from "../../systems/sluice.ts";
 import { throughBinding } from "../../systems/sluice-binding.ts";
-import { throughClient } from "../../systems/sluice-client.ts";
+import { clientSender } from "../../systems/sluice-client.ts";
 import { exchangePath, httpSender, overHttp } from "../../systems/sluice-http.ts";
 import { toWebhook } from "../../systems/sluice-webhook.ts";
 import { type Channel, dedupIds, interleavedGroups, type Workload } from "../../systems/system.ts";
@@ -21,7 +22,10 @@ function sendingBy(sender: (...args: Parameters<Way>) => Promise<Channel["send"]
   return async (...args) => ({ ...(await overHttp(...args)), send: await sender(...args) });
 }
 
-const byClient = sendingBy(async (...args) => (await throughClient(...args)).send);
+/** Its own fetch keeps the client off sockets, which cost less, and whose life follows the real clock. */
+const byClient = sendingBy(async ({ url, token }, name, workload) =>
+  clientSender(new Sluice({ url, token, fetch }).queue(name), workload),
+);
 
 const byExchange = sendingBy(async (endpoint, name, workload) => {
   await clientOf(endpoint).exchange(name).bind(name);
