@@ -34,7 +34,8 @@ test("a queue that does not exist is a 404 on every route, and nothing is writte
   const messageId = "0".repeat(32);
   const world = { ns: "default", queue: queue.name, spare: queue.name, id: "c", schedule: "s", idIn: () => messageId };
   world.ids = new Proxy({}, { get: () => messageId });
-  for (const route of routes.filter(([name]) => name.includes(":queue"))) {
+  // A ticket is for a name, and a socket says so in its answers.
+  for (const route of routes.filter(([name]) => name.includes(":queue") && !name.endsWith("/socket"))) {
     expect(await refusal(...(await requestFor(route, world))), route[0]).toMatchObject({
       status: 404,
       message: naming("queue does not exist"),

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { createQueue, createToken, freeze, naming, ok, queueAt, range, refusal, request, travel } from "./api.ts";
+import { query } from "./meter.ts";
 
 const upgrade = { upgrade: "websocket", authorization: "" };
 const batch = (...bodies) => JSON.stringify({ messages: bodies.map((body) => ({ body })) });
@@ -48,6 +49,13 @@ test.each([
   expect(await ask(frame)).toMatchObject({ success: false, errors: [{ message: naming(cause) }] });
   await ask(`next\n${batch("good")}`);
   expect(await queue.take()).toEqual(["good"]);
+});
+
+test("a socket to a queue that does not exist refuses each frame, and writes nothing", async () => {
+  const queue = queueAt("missing");
+  const { ask } = await connect(queue);
+  expect(await ask(`key\n${batch(1)}`)).toMatchObject({ success: false, errors: [{ code: 10104 }] });
+  expect(await query(queue.stub(), "SELECT name FROM sqlite_master")).toEqual([]);
 });
 
 test("a frame that does not wait for the last one's answer closes the socket", async () => {
