@@ -29,6 +29,8 @@ export async function serve({ host, port, data, paused, devRegistry, bind = {} }
   const folder = await openDataFolder(resolve(data));
   try {
     await checkAddress(host, port);
+    // Not once the server is up: a Ctrl-C would end the shell that this runs, and turn a clean stop into an error.
+    warnOfFewFiles();
     const { objects, admin, lock } = folder;
     const options = runtimeOptions({ host, port, objects, adminToken: admin.token, isPaused, registry });
     await supervise(options, lock, async (url) => {
@@ -36,7 +38,6 @@ export async function serve({ host, port, data, paused, devRegistry, bind = {} }
       console.log(welcome(url, admin));
       if (isPaused) console.log("Pushes and schedules are paused.");
       if (registry) console.log("The dev registry is on: programs on this machine can reach the queues with no token.");
-      warnOfFewFiles();
     });
   } finally {
     await folder.close();
