@@ -12,9 +12,19 @@ const isStringMap = (value: unknown): value is Record<string, string> =>
   !Array.isArray(value) &&
   Object.values(value).every((item) => typeof item === "string");
 
+/**
+ * workerd's JSON.parse can mistake a key that has an escape for one with a backslash that it has met before. With these
+ * refused, such a mistake is an error, and no stored name has an escape.
+ */
+const ESCAPED = /["\\\p{Cc}\p{Cs}]/u;
+
 /** z.record would drop a `__proto__` key. */
 export const stringMap = z
   .custom<Record<string, string>>(isStringMap, { error: "must be an object of strings", abort: true })
+  .refine(
+    (map) => !Object.keys(map).some((name) => ESCAPED.test(name)),
+    "must have no backslash, double quote or control character in a name",
+  )
   .refine(
     (map) =>
       Object.entries(map).reduce((sum, [name, value]) => sum + byteLength(name + value), 0) <= limits.headerBytes,

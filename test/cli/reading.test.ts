@@ -71,7 +71,7 @@ test("bodies, headers, groups and errors cannot steer the terminal, and keep the
 }) => {
   const evil = "\x1b]0;title\x07\x1b[2J\r\x9b31m\x7f\u202e\nforged";
   const queue = await cli.queue("q");
-  await queue.send(evil, { headers: { [evil]: evil }, group: evil });
+  await queue.send(evil, { headers: { "\u202ename": evil }, group: evil });
   await queue.retry((await queue.pull())[0], { error: evil, deadLetter: true });
   await queue.send(evil, { contentType: "text" });
   const results = await Promise.all([
@@ -88,7 +88,7 @@ test("bodies, headers, groups and errors cannot steer the terminal, and keep the
   expect(results[0].stdout).not.toMatch(/^forged/m);
   expect(JSON.parse(results[1].stdout)).toMatchObject({
     body: evil,
-    headers: { [evil]: evil },
+    headers: { "\u202ename": evil },
     group: evil,
     error: evil,
   });

@@ -6,13 +6,14 @@ import { runs } from "./effort.ts";
 
 const awkward = fc.constantFrom(...'a"\\\n\0\x7f\u2028\ufeff\uffffé😀');
 const text = (minLength = 0) => fc.oneof(...[awkward, "binary"].map((unit) => fc.string({ unit, minLength })));
+const headerName = text().map((name) => name.replace(/["\\\p{Cc}]/gu, ""));
 const content = fc.oneof(
   fc.record({ content_type: fc.constant("json"), body: fc.jsonValue({ stringUnit: awkward }) }),
   fc.record({ content_type: fc.constant("text"), body: text() }),
   fc.record({ content_type: fc.constant("bytes"), body: fc.base64String().map((text) => btoa(atob(text))) }),
 );
 const extras = fc.record(
-  { headers: fc.dictionary(text(), text(), { minKeys: 1, noNullPrototype: true }), group: text(1) },
+  { headers: fc.dictionary(headerName, text(), { minKeys: 1, noNullPrototype: true }), group: text(1) },
   { requiredKeys: [] },
 );
 const message = fc.tuple(content, extras).map(([first, second]) => ({ ...first, ...second }));

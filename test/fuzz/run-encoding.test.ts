@@ -6,7 +6,8 @@ import { FIRST_LIST, factsColumn, LISTS_PER_EPOCH, progressColumns, toRun } from
 import { runs } from "./effort.ts";
 
 const text = fc.string({ unit: fc.constantFrom(...'a1[],"\\\n\r\0\u2028\ufeffé😀') });
-const strings = fc.dictionary(fc.oneof(text, fc.constant("__proto__")), text, { noNullPrototype: true });
+const name = fc.string({ unit: fc.constantFrom(..."a1[],\u2028\ufeffé😀") });
+const strings = fc.dictionary(fc.oneof(name, fc.constant("__proto__")), text, { noNullPrototype: true });
 const partial = (fields, requiredKeys = []) => fc.record(fields, { requiredKeys, noNullPrototype: true });
 const content = partial(
   { body: text, contentType: fc.constantFrom("json", ...contentTypes), headers: strings, metadata: strings },

@@ -213,3 +213,15 @@ describe("a dedup_id", () => {
     expect((await queue.sendBatch(messages)).duplicates).toEqual([]);
   });
 });
+
+test("a header's name is never changed into one that the runtime's JSON parser has met before", async () => {
+  const queue = await createQueue();
+  const send = (name) =>
+    call("POST", `${queue.path}/messages`, `{"body":{"first":"","caf\\\\":""},"headers":{"first":"","${name}":""}}`);
+  for (const name of ["caf\\n", 'caf\\"', "caf\\\\", "caf\\ud800"])
+    expect((await send(name)).json.errors[0].message).toMatch(/^headers must have no backslash/);
+  // Whether the parser is misled here depends on its version, and on what it has seen.
+  const { status } = await send("caf\\u00e9");
+  const names = (await queue.pull()).map(({ headers }) => Object.keys(headers));
+  expect(names).toEqual(status === 200 ? [["first", "café"]] : []);
+});
