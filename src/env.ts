@@ -27,10 +27,6 @@ function stub<T extends Rpc.DurableObjectBranded>(objects: DurableObjectNamespac
   return objects.getByName(name) as unknown as Stub<T>;
 }
 
-export function isOn(setting: string | boolean | undefined): boolean {
-  return String(setting).trim().toLowerCase() === "true";
-}
-
 // An object's name follows from what it holds, so no message waits for a look-up.
 
 export function queueStub(env: Env, { ns, id }: QueueAddress): Stub<Queue> {

@@ -1,5 +1,7 @@
 // What all ways into Sluice share.
+
 import { setTimeout as sleep } from "node:timers/promises";
+import { countHeld } from "../../src/cli/config.ts";
 import { type ConsumerConfig, Sluice } from "../../src/client/index.ts";
 import type { QueueAdmin } from "../../src/client/queue-admin.ts";
 import { type ServerOptions, startServer } from "../../test/support/server.ts";
@@ -25,8 +27,7 @@ export async function startSluice({ data = scratch(), env }: ServerOptions = {})
 export const clientOf = ({ url, token }: Endpoint) => new Sluice({ url, token });
 
 async function leftIn(queue: QueueAdmin): Promise<number> {
-  const { pending, inFlight, scheduled, deadLettered } = (await queue.state()).counts;
-  return pending + inFlight + scheduled + deadLettered;
+  return countHeld((await queue.state()).counts);
 }
 
 /** For what happens in the background, such as storing a consumer's acks. */

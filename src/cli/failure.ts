@@ -1,4 +1,5 @@
 import {
+  type ApiError,
   AuthError,
   BusyError,
   ConflictError,
@@ -67,20 +68,12 @@ export function withOutcome(thrown: unknown, notes: string[], facts: object = {}
   });
 }
 
-export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {
-  try {
-    return await call;
-  } catch (error) {
-    if (error instanceof NotFoundError) return undefined;
+function unless<T>(refusal: typeof ApiError, call: Promise<T>): Promise<T | undefined> {
+  return call.catch((error) => {
+    if (error instanceof refusal) return undefined;
     throw error;
-  }
+  });
 }
 
-export async function unlessTaken<T>(call: Promise<T>): Promise<T | undefined> {
-  try {
-    return await call;
-  } catch (error) {
-    if (error instanceof ConflictError) return undefined;
-    throw error;
-  }
-}
+export const unlessMissing = <T>(call: Promise<T>) => unless(NotFoundError, call);
+export const unlessTaken = <T>(call: Promise<T>) => unless(ConflictError, call);

@@ -1,11 +1,12 @@
 import { type Command, Option } from "commander";
 import type { DeadLetterReason, Filter, ListName } from "../client/index.ts";
+import { given } from "../model/given.ts";
 import { limits } from "../model/limits.ts";
 import { digits, plural } from "./format.ts";
 import { fromStored, listLines } from "./messages.ts";
 import type { Session } from "./session.ts";
 import { note, print } from "./terminal.ts";
-import { given, list, oneOf, past, positive } from "./values.ts";
+import { list, oneOf, past, positive } from "./values.ts";
 
 // What the commands on a queue's five lists share.
 

@@ -1,11 +1,12 @@
 import { type Command, Option } from "commander";
 import { JsonText, type PublishOptions } from "../client/index.ts";
+import { given } from "../model/given.ts";
 import { limits } from "../model/limits.ts";
 import { BadLine, Failure, withOutcome } from "./failure.ts";
 import { plural } from "./format.ts";
 import { readWhole, toText } from "./input.ts";
 import { Upload } from "./upload.ts";
-import { duration, future, given, header, positive, seconds, whole } from "./values.ts";
+import { duration, future, header, positive, seconds, whole } from "./values.ts";
 
 // What `send`, `exchange publish` and `schedule set` share: the options of a message, and where its body comes from.
 

@@ -57,11 +57,6 @@ export function oneOf<T>(choices: Record<string, T>): (text: string) => T {
   };
 }
 
-/** Without the options that were left out. */
-export function given<T extends object>(options: T): Partial<T> {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Partial<T>;
-}
-
 export function factor(text: string): number {
   if (!/^\d+(\.\d+)?$/.test(text.trim())) throw new InvalidArgumentError("Give a number, such as 2 or 1.5.");
   return Number(text);

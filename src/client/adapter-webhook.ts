@@ -1,5 +1,6 @@
 import { limits, SECOND } from "../model/limits.ts";
-import { bytesOf, signedContent, signingKey } from "../model/webhook.ts";
+import { fromBase64 } from "../model/text.ts";
+import { signedContent, signingKey } from "../model/webhook.ts";
 
 export interface WebhookOptions<Env = unknown> {
   /** The consumer's secret, or how to find it in the Worker's `env`. */
@@ -58,7 +59,7 @@ export async function serveWebhook<Env>(
   if (body === undefined) return refuse(413, "The request is larger than any batch");
   const content = signedContent(header("id"), header("timestamp"), body);
   for (const [, signature = ""] of signatures) {
-    if (await crypto.subtle.verify("HMAC", key, bytesOf(signature), content))
+    if (await crypto.subtle.verify("HMAC", key, fromBase64(signature), content))
       return new Response(await answer(body), { headers: { "content-type": "application/json" } });
   }
   return refuse(401, "The signature does not match the webhook's secret");

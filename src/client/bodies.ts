@@ -2,6 +2,7 @@ import { parse as parseV8 } from "devalue";
 import type { WireDelivery } from "../model/cloudflare/messages.ts";
 import type { ContentType } from "../model/message.ts";
 import { toWireFields } from "../model/send-options.ts";
+import { fromBase64 } from "../model/text.ts";
 import { ValidationError } from "./errors.ts";
 import type { PublishOptions } from "./types.ts";
 
@@ -26,13 +27,6 @@ function toBase64(bytes: Uint8Array): string {
   let binary = "";
   for (let at = 0; at < bytes.length; at += 8192) binary += String.fromCharCode(...bytes.subarray(at, at + 8192));
   return btoa(binary);
-}
-
-function fromBase64(base64: string): Uint8Array {
-  const binary = atob(base64);
-  const bytes = new Uint8Array(binary.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
-  return bytes;
 }
 
 function sourceOf(body: unknown): string {

@@ -1,3 +1,4 @@
+import { given } from "../model/given.ts";
 import { within } from "../model/within.ts";
 import { ApiError, ConnectionError, isTransient, SluiceError, toApiError, ValidationError } from "./errors.ts";
 
@@ -138,8 +139,8 @@ export class Transport {
 }
 
 function toQueryString(query: object = {}): string {
-  const given = Object.entries(query).filter(([, value]) => value !== undefined);
-  return given.length === 0 ? "" : `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
+  const pairs = Object.entries(given(query)).map(([name, value]) => [name, String(value)]);
+  return pairs.length === 0 ? "" : `?${new URLSearchParams(pairs)}`;
 }
 
 /** JSON would drop a key whose value is undefined, and a purge would then take everything. */

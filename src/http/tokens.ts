@@ -2,14 +2,13 @@ import { hmac } from "@noble/hashes/hmac.js";
 import { sha256 as hashFunction } from "@noble/hashes/sha2.js";
 import { type Env, registryStub } from "../env.ts";
 import { SluiceError } from "../model/errors.ts";
-import { SECOND } from "../model/limits.ts";
+import { MIN_ADMIN_LENGTH, SECOND } from "../model/limits.ts";
 import { randomHex, sha256 } from "../model/text.ts";
 import { Access } from "./access.ts";
 
 // A scoped token is sluice_<id><secret><seal>. The seal is made with the admin token, so the router can turn away a
 // made-up token by itself. The Registry stores only a hash, and has the last word.
 
-const MIN_ADMIN_LENGTH = 16;
 const SCOPED = /^(sluice_([0-9a-f]{16})[0-9a-f]{32})([0-9a-f]{32})$/;
 
 /** The Registry's word is good for this long, which bounds how long a revocation takes. */

@@ -1,5 +1,3 @@
-import * as z from "zod";
-
 // A message id is 32 hex digits with the version and variant of a version-4 UUID:
 //
 //   tttttttt rrrr4rrr8rrr ssssssssssss     t: the queue's tag, r: drawn per wake, s: sequence number
@@ -64,10 +62,3 @@ export function parseLeaseId(text: string): LeaseId | undefined {
   const { prefix, seq } = parseId(text);
   return { prefix, seq, token: text.slice(33) };
 }
-
-export const messageId = z
-  .string()
-  .trim()
-  .toLowerCase()
-  .regex(/^(?:[0-9a-f]{32}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/, "must be a message id or its uuid")
-  .overwrite((id) => id.replaceAll("-", ""));

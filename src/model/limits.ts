@@ -45,3 +45,5 @@ export const defaults = {
   pushWaitMs: 5 * SECOND,
   page: 50,
 } as const;
+
+export const MIN_ADMIN_LENGTH = 16;

@@ -55,3 +55,10 @@ export function parseRefKey(key: string): Ref {
   const [ns = "", name = ""] = key.split("/");
   return { ns, name };
 }
+
+export const messageId = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(/^(?:[0-9a-f]{32}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/, "must be a message id or its uuid")
+  .overwrite((id) => id.replaceAll("-", ""));

@@ -28,3 +28,16 @@ export async function sha256(text: string): Promise<string> {
 export function quote(text: string): string {
   return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
 }
+
+/** Reads a switch among the variables. */
+export function isOn(setting: string | boolean | undefined): boolean {
+  return String(setting).trim().toLowerCase() === "true";
+}
+
+/** For code that also runs in Node 20, which has no Uint8Array.fromBase64. Throws if `base64` is not base64. */
+export function fromBase64(base64: string): Uint8Array<ArrayBuffer> {
+  const binary = atob(base64);
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+  return bytes;
+}

@@ -1,8 +1,8 @@
-import { type Env, isOn } from "../env.ts";
+import type { Env } from "../env.ts";
 import { HOUR, limits, MINUTE, SECOND } from "../model/limits.ts";
 import type { PushTarget } from "../model/push.ts";
 import type { PushConsumer } from "../model/queue-config.ts";
-import { cut, quote } from "../model/text.ts";
+import { cut, isOn, quote } from "../model/text.ts";
 import { within } from "../model/within.ts";
 import { type CallResult, readReply } from "./protocol.ts";
 import { signatureHeaders } from "./signature.ts";

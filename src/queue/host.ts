@@ -1,10 +1,10 @@
-import { type Env, isOn } from "../env.ts";
+import type { Env } from "../env.ts";
 import { noSuchQueue, SluiceError } from "../model/errors.ts";
 import { log } from "../model/log.ts";
 import type { Backlog, Delivery } from "../model/message.ts";
 import { isPushed, type QueueConfig } from "../model/queue-config.ts";
 import { Intake } from "../model/request-body.ts";
-import { randomHex } from "../model/text.ts";
+import { isOn, randomHex } from "../model/text.ts";
 import { within } from "../model/within.ts";
 import type { Courier } from "../outbox/courier.ts";
 import { Alarm } from "../storage/alarm.ts";

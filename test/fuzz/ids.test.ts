@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import * as ids from "../../src/model/ids.ts";
 import { formatCursor, pageQuery, parseCursor } from "../../src/model/management/filters.ts";
+import { messageId } from "../../src/model/names.ts";
 import { POSITIONS } from "../../src/queue/engine/run.ts";
 import { runs } from "./effort.ts";
 
@@ -37,7 +38,7 @@ test("a message id is a version-4 UUID that leads back to its queue and row, how
       expect(ids.toUuid(id)).toMatch(/^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/);
       expect({ tag: ids.tagOf(id), ...ids.parseId(id) }).toEqual({ tag, prefix, seq });
       for (const typed of [id, ids.toUuid(id), ` ${ids.toUuid(id).toUpperCase()}\r\n`])
-        expect(ids.messageId.parse(typed)).toBe(id);
+        expect(messageId.parse(typed)).toBe(id);
     }),
     runs(500),
   );
@@ -46,7 +47,7 @@ test("a message id is a version-4 UUID that leads back to its queue and row, how
 test("a damaged message id is refused, or names the one message that it spells", () => {
   fc.assert(
     fc.property(damaged(message.map(({ id }) => id)), (text) => {
-      const { data } = ids.messageId.safeParse(text);
+      const { data } = messageId.safeParse(text);
       if (data === undefined) return;
       const { prefix, seq } = ids.parseId(data);
       expect(ids.formatId(prefix, seq)).toBe(text.trim().toLowerCase());

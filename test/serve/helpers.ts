@@ -1,10 +1,9 @@
-import { execFile, execFileSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { onTestFinished } from "vitest";
+import { copyPackage } from "../support/package-copy.ts";
 import { type ServerOptions, scratchFolder, startServer } from "../support/server.ts";
 
 export const run = promisify(execFile);
@@ -23,8 +22,6 @@ export async function serve(options?: ServerOptions) {
   onTestFinished(server.stop);
   return server;
 }
-
-export const workerdOf = ({ pid }) => Number(execFileSync("pgrep", ["-P", String(pid), "workerd"]));
 
 /** A process that nobody has reaped yet counts as ended. */
 export const isRunning = (pid: number) =>
@@ -47,11 +44,7 @@ export async function listener() {
 
 /** The command in a copy of the package whose Worker is only `fetchBody`, to see what serve gives a Worker. */
 export function commandWithWorker(fetchBody: string) {
-  const root = scratch();
-  for (const name of ["dist", "package.json", "wrangler.jsonc"]) cpSync(name, join(root, name), { recursive: true });
-  symlinkSync(resolve("node_modules"), join(root, "node_modules"));
   const classes = ["Queue", "Exchange", "Registry", "Relay"].map((name) => `export class ${name} {}`);
   const worker = `${classes.join("\n")}\nexport default { async fetch(request, env) { ${fetchBody} } };`;
-  writeFileSync(join(root, "dist/worker.js"), worker);
-  return join(root, "dist/cli.js");
+  return copyPackage(scratch(), () => worker);
 }

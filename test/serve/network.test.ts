@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { build } from "esbuild";
 import { Miniflare } from "miniflare";
 import { expect, onTestFinished, test } from "vitest";
-import { commandWithWorker, listener, patiently, run, scratch, serve, workerdOf } from "./helpers.ts";
+import { workerdPid } from "../support/workerd.ts";
+import { commandWithWorker, listener, patiently, run, scratch, serve } from "./helpers.ts";
 
 async function otherWorker(source, options) {
   const bundle = { stdin: { contents: source, resolveDir: "." }, bundle: true, format: "esm", write: false } as const;
@@ -13,7 +14,7 @@ async function otherWorker(source, options) {
   return async () => (await worker.dispatchFetch("http://localhost/")).text();
 }
 
-const commandLineOf = async (server) => (await run("ps", ["-ww", "-o", "args=", "-p", `${workerdOf(server)}`])).stdout;
+const commandLineOf = async (server) => (await run("ps", ["-ww", "-o", "args=", "-p", `${workerdPid(server)}`])).stdout;
 
 test.for([
   [undefined, "refused", []],

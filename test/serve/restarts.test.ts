@@ -1,13 +1,14 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { isRunning, listener, patiently, scratch, serve, workerdOf } from "./helpers.ts";
+import { workerdPid } from "../support/workerd.ts";
+import { isRunning, listener, patiently, scratch, serve } from "./helpers.ts";
 
 const bodiesOf = async (queue) => (await queue.pull({ batchSize: 1_000 })).map(({ body }) => body);
 
 test.for(["SIGINT", "SIGTERM"])("%s stops workerd too, cuts a long poll short and exits with 0", async (signal) => {
   const server = await serve();
-  const workerd = workerdOf(server);
+  const workerd = workerdPid(server);
   await server.sluice.queue("q").create();
   const poll = await fetch(`${server.url}/accounts/default/queues/q/messages/pull`, {
     method: "POST",
@@ -34,7 +35,7 @@ test("workerd comes back on the same port each time that it dies", async () => {
   await queue.create();
   for (const body of ["first", "second"]) {
     await queue.send(body);
-    const workerd = workerdOf(server);
+    const workerd = workerdPid(server);
     process.kill(workerd, "SIGKILL");
     await expect.poll(() => isRunning(workerd), patiently).toBe(false);
     await expect.poll(async () => (await fetch(`${server.url}/health`)).status, patiently).toBe(200);
@@ -47,8 +48,8 @@ test("workerd comes back even if it dies again as it starts", async () => {
   const server = await serve();
   let killed = 0;
   for (let deaths = 0; deaths < 3; deaths++) {
-    await expect.poll(() => workerdOf(server), { ...patiently, interval: 1 }).not.toBe(killed);
-    killed = workerdOf(server);
+    await expect.poll(() => workerdPid(server), { ...patiently, interval: 1 }).not.toBe(killed);
+    killed = workerdPid(server);
     process.kill(killed, "SIGKILL");
   }
   await expect.poll(async () => (await fetch(`${server.url}/health`)).status, patiently).toBe(200);
@@ -56,7 +57,7 @@ test("workerd comes back even if it dies again as it starts", async () => {
 
 test("kill -9 of Node alone takes workerd with it, and the next server starts at once on the same port", async () => {
   const first = await serve({ data: scratch() });
-  const workerd = workerdOf(first);
+  const workerd = workerdPid(first);
   await first.sluice.queue("q").create();
   await first.sluice.queue("q").send("kept");
   process.kill(first.pid, "SIGKILL");

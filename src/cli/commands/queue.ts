@@ -1,11 +1,12 @@
 import type { Command } from "commander";
 import type { ListName, QueueSettings, QueueState } from "../../client/index.ts";
+import { given } from "../../model/given.ts";
 import { countHeld, describeRateLimit, losesMessages } from "../config.ts";
 import { Failure, unlessTaken } from "../failure.ts";
 import { age, facts, plural, span, table } from "../format.ts";
 import { addFilterFlags, type FilterFlags, filterOf, listOption, purgeList } from "../lists.ts";
 import { connected, define, type Session } from "../session.ts";
-import { given, positive, seconds, whole } from "../values.ts";
+import { positive, seconds, whole } from "../values.ts";
 import { consumerFacts } from "./consumer.ts";
 
 interface SettingFlags {

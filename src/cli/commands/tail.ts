@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import type { Queue } from "../../client/index.ts";
+import { parseId } from "../../model/ids.ts";
 import { fromExported, listLines } from "../messages.ts";
-import { sequenceOf } from "../sequence.ts";
 import { connected, define, type Session } from "../session.ts";
 import { note, print } from "../terminal.ts";
 import { whole } from "../values.ts";
@@ -19,7 +19,7 @@ async function findEnd(queue: Queue): Promise<number> {
     const { messages, cursor } = await queue.exportPage(probe);
     const last = messages.at(-1);
     if (cursor !== null) low = cursor;
-    else if (last) return sequenceOf(last) + 1;
+    else if (last) return parseId(last.id).seq + 1;
     else high = probe;
   }
   return low;
@@ -39,7 +39,7 @@ async function tail({ sluice, isJson }: Session, name: string, { count }: { coun
     }
     const last = page.messages.at(-1);
     if (last) await print(listLines(page.messages.map(fromExported), isJson));
-    from = page.cursor ?? (last ? sequenceOf(last) + 1 : from);
+    from = page.cursor ?? (last ? parseId(last.id).seq + 1 : from);
     if (page.cursor === null) await sleep(POLL_MS);
   }
 }

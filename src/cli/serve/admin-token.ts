@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { rename, rm, writeFile } from "node:fs/promises";
-
-const MIN_LENGTH = 16;
+import { MIN_ADMIN_LENGTH } from "../../model/limits.ts";
 
 export interface AdminToken {
   token: string;
@@ -14,10 +13,10 @@ export function chooseAdminToken(stored: string | undefined, file: string): Admi
   const given = process.env.SLUICE_ADMIN_TOKEN?.trim();
   const token = given || stored || randomBytes(24).toString("hex");
   // Other characters would not survive the trip in a header.
-  if (token.length >= MIN_LENGTH && /^[ -~]+$/.test(token)) return { token, isFromEnvironment: Boolean(given) };
+  if (token.length >= MIN_ADMIN_LENGTH && /^[ -~]+$/.test(token)) return { token, isFromEnvironment: Boolean(given) };
   const [source, remedy] = given ? ["SLUICE_ADMIN_TOKEN", "unset"] : [`The admin token in ${file}`, "remove"];
   throw new Error(
-    `${source} must be at least ${MIN_LENGTH} printable ASCII characters. Use the output of \`openssl rand -hex 24\`, or ${remedy} it and Sluice makes one.`,
+    `${source} must be at least ${MIN_ADMIN_LENGTH} printable ASCII characters. Use the output of \`openssl rand -hex 24\`, or ${remedy} it and Sluice makes one.`,
   );
 }
 

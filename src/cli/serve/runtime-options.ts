@@ -4,6 +4,7 @@ import type { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { parse } from "jsonc-parser";
 import type { MiniflareOptions } from "miniflare";
+import { isOn } from "../../model/text.ts";
 
 interface WranglerConfig {
   name: string;
@@ -35,8 +36,6 @@ const entryModule = (main: string) => `
   import worker from "./${main}";
   export * from "./${main}";
   export default { fetch: worker.fetch };`;
-
-export const isOn = (setting: string | undefined) => setting?.trim().toLowerCase() === "true";
 
 /** Turns wrangler.jsonc and the SLUICE_* variables into Miniflare's options. */
 export function runtimeOptions(settings: RuntimeSettings): MiniflareOptions {

@@ -3,8 +3,9 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { resolve } from "node:path";
 import { getDefaultDevRegistryPath } from "miniflare";
+import { isOn } from "../../model/text.ts";
 import { openDataFolder } from "./data-folder.ts";
-import { isOn, runtimeOptions, type ServiceBindings } from "./runtime-options.ts";
+import { runtimeOptions, type ServiceBindings } from "./runtime-options.ts";
 import { supervise } from "./supervisor.ts";
 import { welcome } from "./welcome.ts";
 

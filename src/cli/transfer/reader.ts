@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { consumerRequest } from "../../model/cloudflare/consumers.ts";
 import { updateQueueRequest } from "../../model/cloudflare/queues.ts";
+import { parseId } from "../../model/ids.ts";
 import { rateLimitRequest } from "../../model/management/queues.ts";
 import { name, queueName } from "../../model/names.ts";
 import { validate } from "../../model/validate.ts";
 import { BadLine, Failure } from "../failure.ts";
 import type { Line } from "../input.ts";
-import { sequenceOf } from "../sequence.ts";
 import { type FileRecord, FORMAT, VERSION } from "./records.ts";
 
 const ref = z.object({ ns: name, name });
@@ -102,7 +102,7 @@ export class Reader {
     const id = input.message?.id;
     if (this.#sequence === undefined) throw new Error("is a message with no queue before it");
     if (typeof id !== "string" || !/^[0-9a-f]{32}$/.test(id)) throw new Error("message.id must be a message id");
-    const sequence = sequenceOf({ id });
+    const sequence = parseId(id).seq;
     if (sequence <= this.#sequence) throw new Error("is out of order; keep the messages in the order of the export");
     this.#sequence = sequence;
     return input as FileRecord;

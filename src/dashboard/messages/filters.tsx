@@ -1,5 +1,6 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { DeadLetterReason, Filter } from "../../client/index.ts";
+import { given } from "../../model/given.ts";
 import { MINUTE } from "../../model/limits.ts";
 import { dateTime, plural, reasons } from "../format.ts";
 import { address, go, link, type Query } from "../state/address.ts";
@@ -10,8 +11,7 @@ import { Search } from "../ui/search.tsx";
 /** A time that cannot be read is kept, so that the server refuses it and the filter is not silently wider. */
 export function filterOf({ contains, group, reason, since, until, ids }: Query): Filter {
   const time = (text?: string) => (text === undefined ? undefined : Date.parse(text));
-  const all = { contains, group, reason, since: time(since), until: time(until), ids: ids?.split(",") };
-  return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
+  return given({ contains, group, reason, since: time(since), until: time(until), ids: ids?.split(",") }) as Filter;
 }
 
 /** The filter in words; empty if it lets everything through. */

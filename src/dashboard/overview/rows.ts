@@ -24,9 +24,11 @@ export function rowsOf(overview: Overview): Row[] {
   });
 }
 
+export const toneOf = ({ findings, traffic }: Row) => findings[0]?.tone ?? (traffic > 0 ? "good" : "quiet");
+
 /** What each order puts first is what measures most. Ties go by name, so that rows stay put between polls. */
 export const measures = {
-  status: ({ findings, traffic }: Row) => -tones.indexOf(findings[0]?.tone ?? (traffic > 0 ? "good" : "quiet")),
+  status: (row: Row) => -tones.indexOf(toneOf(row)),
   name: () => 0,
   pending: ({ counts }: Row) => counts.pending,
   "in-flight": ({ counts }: Row) => counts.inFlight,

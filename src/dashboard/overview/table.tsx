@@ -2,7 +2,7 @@ import { type ListName, listPaths } from "../../model/lists.ts";
 import { age, number } from "../format.ts";
 import { linkWith, queueLink } from "../state/address.ts";
 import { Badge } from "../ui/parts.tsx";
-import type { Row, Sort } from "./rows.ts";
+import { type Row, type Sort, toneOf } from "./rows.ts";
 import { Sparkline } from "./sparkline.tsx";
 
 const columns: Record<Sort, string> = {
@@ -32,9 +32,7 @@ function QueueRow({ row, hasNamespace }: { row: Row; hasNamespace: boolean }) {
         </a>
       </th>
       <td class="status" title={findings.map(({ detail }) => detail).join("\n")}>
-        <Badge tone={worst?.tone ?? (traffic > 0 ? "good" : "quiet")}>
-          {worst?.label ?? (traffic > 0 ? "Active" : "Idle")}
-        </Badge>
+        <Badge tone={toneOf(row)}>{worst?.label ?? (traffic > 0 ? "Active" : "Idle")}</Badge>
         {others.length > 0 && <small> +{others.length}</small>}
       </td>
       {counted.map((list) => (

@@ -13,7 +13,6 @@ const paths = {
   moon: "M13.5 9.5A6 6 0 1 1 6.5 2.5a5 5 0 0 0 7 7z",
   sun: "M8 11a3 3 0 1 0 0-6 3 3 0 0 0 0 6zM8 1v1M8 14v1M1 8h1M14 8h1M3 3l.8.8M12.2 12.2l.8.8M3 13l.8-.8M12.2 3.8L13 3",
   leave: "M6 2.5H3v11h3M10.5 5l3 3-3 3M13.5 8h-7",
-  arrow: "M2.5 8h11M9.5 4l4 4-4 4",
 };
 
 export type IconName = keyof typeof paths;

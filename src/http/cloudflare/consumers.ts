@@ -1,9 +1,8 @@
 import * as z from "zod";
-import { isOn } from "../../env.ts";
 import { consumerRequest, consumerResult, fromWireConsumer, toWireConsumer } from "../../model/cloudflare/consumers.ts";
 import { invalid, noSuchConsumer, unwrap } from "../../model/errors.ts";
 import { type Consumer, checkConsumerPlace } from "../../model/queue-config.ts";
-import { randomHex } from "../../model/text.ts";
+import { isOn, randomHex } from "../../model/text.ts";
 import { checkSecret } from "../../push/signature.ts";
 import { targetProblem } from "../../push/target-guard.ts";
 import { configOf } from "../queues.ts";

@@ -95,7 +95,7 @@ interface ParsedSend {
 }
 
 /** It returns no part of the parsed tree but headers: kept across an await, that doubles the memory of a request. */
-export type SendParser = (text: string, now: number) => ParsedSend;
+type SendParser = (text: string, now: number) => ParsedSend;
 
 function messageParser(plain: typeof sendRequest | typeof publishRequest): SendParser {
   const schema = compiled(plain);

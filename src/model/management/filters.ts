@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { field } from "../draft.ts";
-import { messageId } from "../ids.ts";
 import { defaults, limits } from "../limits.ts";
 import type { Filter, Place } from "../lists.ts";
 import { deadLetterReasons } from "../message.ts";
-import { name, queueName } from "../names.ts";
+import { messageId, name, queueName } from "../names.ts";
 import { batchOf, numeric, whole, word } from "../validate.ts";
 
 const ISO_TIME = /^\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-]\d\d:\d\d))?$/i;

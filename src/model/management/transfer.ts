@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { field, fieldPath, toContent } from "../draft.ts";
 import { invalid } from "../errors.ts";
-import { messageId, parseId } from "../ids.ts";
+import { parseId } from "../ids.ts";
 import { limits } from "../limits.ts";
 import { contentTypes, deadLetterReasons, type Exported, states } from "../message.ts";
-import { queueName } from "../names.ts";
+import { messageId, queueName } from "../names.ts";
 import { cut } from "../text.ts";
 import { checkSchedule } from "../timing.ts";
 import { batchOf, numeric, whole } from "../validate.ts";
