@@ -12,7 +12,6 @@ import { defaults, SECOND } from "../../model/limits.ts";
 import { defaultSettings } from "../../model/queue-config.ts";
 import { toMs } from "../../model/validate.ts";
 import { describeRateLimit, describeSecret, losesMessages, toConsumerConfig } from "../config.ts";
-import { unlessMissing } from "../failure.ts";
 import { differences, type Plan, quietly } from "./change.ts";
 import { type DeclaredQueue, type DeclaredSchedule, refusal } from "./declaration.ts";
 
@@ -135,13 +134,14 @@ export async function planSchedules(
 ) {
   const order = live?.settings.order ?? settings.order ?? defaultSettings.order;
   const subjectOf = (name: string) => `schedule ${name} of ${queue.name}`;
+  const existing = new Map((live ? await queue.schedules({ raw: true }) : []).map((old) => [old.name, old]));
   for (const [name, { path, ...given }] of schedules) {
     if (given.priority !== null && order !== "priority")
       throw refusal([...path, "priority"], 'needs a queue whose order is "priority"');
     if (given.group !== null && order !== "fifo")
       throw refusal([...path, "group"], 'needs a queue whose order is "fifo"');
     const wanted = { ...given, priority: given.priority ?? (order === "priority" ? defaults.priority : null) };
-    const old = live && (await unlessMissing(queue.schedule(name, { raw: true })));
+    const old = existing.get(name);
     const details = old && differences(toDeclared(old), wanted);
     if (details?.length === 0) continue;
     plan.changes.push({
@@ -151,7 +151,7 @@ export async function planSchedules(
       make: quietly(() => setSchedule(queue, name, wanted)),
     });
   }
-  for (const { name } of live ? await queue.schedules() : []) {
+  for (const name of existing.keys()) {
     if (!schedules.has(name))
       plan.removals.push({
         action: "delete",
