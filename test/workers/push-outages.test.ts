@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { createQueue, ok, travel } from "./api.ts";
+import { createQueue, freeze, ok, travel } from "./api.ts";
 
 const MINUTE = 60_000;
 const PATIENCE = { timeout: 60_000, interval: 50 };
@@ -118,6 +118,8 @@ test.each([
 });
 
 test("leases are renewed while a call is open", async () => {
+  // While a real alarm runs, `ring` does nothing, and two steps of the clock would pass as one.
+  freeze();
   let isDone = false;
   const slow = async () => {
     while (!isDone) await scheduler.wait(10);
